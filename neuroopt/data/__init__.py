@@ -1,0 +1,1 @@
+"""Data sets, file readers, preprocessing, splits and held-out metrics."""

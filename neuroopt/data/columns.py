@@ -1,0 +1,79 @@
+"""Turn one column of an array or DataFrame into numbers, or into codes of categories."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from neuroopt.core.errors import NeurooptError
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature: numbers, or (with `categories`) positions in a list of names."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+
+
+def category_name(value: Any) -> str:
+    """Spell a value as a file would, so that 3, 3.0 and "3" are one category."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def named_columns(features: Any) -> list[tuple[str, Any]]:
+    """List the columns of a DataFrame, a mapping or a two-dimensional array."""
+    if hasattr(features, "items"):
+        return [(str(name), column) for name, column in features.items()]
+    array = features if isinstance(features, np.ndarray) else np.array(features, dtype=object)
+    if array.ndim != 2:
+        raise NeurooptError(f"features must have shape (rows, columns), got shape {array.shape}")
+    return [(f"x{position}", column) for position, column in enumerate(array.T)]
+
+
+def missing_mask(column: Any) -> np.ndarray:
+    """Mark None, NaN and pandas' NA."""
+    if hasattr(column, "isna"):
+        return np.asarray(column.isna())
+    array = np.asarray(column)
+    if array.dtype.kind == "O":
+        import pandas as pd
+
+        return np.asarray(pd.isna(array))
+    return np.asarray(array != array)
+
+
+def as_numbers(column: Any, name: str) -> np.ndarray | None:
+    """Return the column as floats with NaN where missing, or None if it holds categories."""
+    if str(getattr(column, "dtype", "")) == "category":
+        return None
+    array = np.asarray(column)
+    if array.dtype.kind in "mMc":
+        raise NeurooptError(f"column {name!r} holds {array.dtype}: convert it to real numbers")
+    if array.dtype.kind == "O":
+        missing = missing_mask(column)
+        if not all(isinstance(value, Real | np.bool_) for value in array[~missing]):
+            return None
+        array = np.where(missing, np.nan, array)
+    elif array.dtype.kind not in "biuf":
+        return None
+    numbers = array.astype(np.float64, copy=False)
+    if np.isinf(numbers).any():
+        row = int(np.isinf(numbers).argmax())
+        raise NeurooptError(f"column {name!r} is infinite in row {row}: use NaN for missing values")
+    return numbers
+
+
+def as_categories(column: Any) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return float codes with NaN where missing, and the sorted names they stand for."""
+    missing = missing_mask(column)
+    names = [category_name(value) for value in np.asarray(column, dtype=object)[~missing]]
+    positions = {name: position for position, name in enumerate(sorted(set(names)))}
+    codes = np.full(len(missing), np.nan)
+    codes[~missing] = [positions[name] for name in names]
+    return codes, tuple(positions)

@@ -1,0 +1,164 @@
+"""A table of features with a target, held as NumPy arrays."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.columns import Column, as_categories, as_numbers, missing_mask, named_columns
+
+TASKS = ("classification", "regression")
+# A whole-number target with more distinct values than this is taken for a count or a score.
+MAX_GUESSED_CLASSES = 20
+
+
+class Dataset:
+    """Features and a target, with nothing imputed or scaled: that is done per split.
+
+    >>> Dataset([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0], scored_on_training_rows=True)
+    Dataset('data', 4 rows, 2 features, classification)
+
+    Args:
+        features: A DataFrame, a mapping of names to columns, or an array of shape
+            (rows, columns). Text columns are categories; None and NaN are missing.
+        target: One label or number per row.
+        task: "classification" or "regression"; guessed from the target if left out.
+        groups: One label per row, such as a patient id. No split divides a group.
+        categorical: Names of numeric columns that are really categories.
+        credit: Who made the data, and on what terms it may be used.
+        scored_on_training_rows: True where nothing can be held out, as for XOR.
+
+    Attributes:
+        values: Float matrix (rows, columns): numbers or category codes, NaN where missing.
+        columns: The name and categories of each column of `values`.
+        y: Positions in `classes` for classification, floats for regression.
+        classes: The labels as they were given; empty for regression.
+        notes: What the file reader left out or decided, one sentence each.
+    """
+
+    def __init__(
+        self,
+        features: Any,
+        target: Any,
+        task: str | None = None,
+        *,
+        name: str = "data",
+        groups: Any = None,
+        categorical: Collection[str] = (),
+        credit: str = "",
+        scored_on_training_rows: bool = False,
+    ) -> None:
+        self.name = name
+        self.credit = credit
+        self.scored_on_training_rows = scored_on_training_rows
+        self.notes: tuple[str, ...] = ()
+        self.values, self.columns = _encode_features(features, categorical)
+        self.target_name = str(getattr(target, "name", None) or "target")
+        labels = _one_per_row(target, "target", self.n_rows)
+        self.task = guess_task(labels) if task is None else check_task(task)
+        self.y, self.classes = _encode_target(labels, self.task)
+        self.groups: np.ndarray | None = None
+        if groups is not None:
+            codes, _ = as_categories(_one_per_row(groups, "groups", self.n_rows))
+            self.groups = codes.astype(np.int64)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.values)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def is_classification(self) -> bool:
+        return self.task == "classification"
+
+    @cached_property
+    def content_hash(self) -> str:
+        """Identify all that can change a result, and nothing else: not the names or credit."""
+        is_category = [column.categories is not None for column in self.columns]
+        facts = (self.task, self.values.shape, is_category, self.scored_on_training_rows)
+        digest = hashlib.sha256(repr(facts).encode())
+        for array in (*self.values.T, self.y, self.groups):
+            if array is not None:
+                # NaN has many bit patterns, and no value here is infinite.
+                digest.update(np.where(np.isnan(array), np.inf, array).astype("<f8").tobytes())
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        size = f"{self.n_rows} rows, {len(self.columns)} features"
+        return f"Dataset({self.name!r}, {size}, {self.task})"
+
+
+def check_task(task: str) -> str:
+    if task not in TASKS:
+        raise NeurooptError(f"task must be 'classification' or 'regression', got {task!r}")
+    return task
+
+
+def guess_task(target: np.ndarray) -> str:
+    """Text, two values, or a few whole numbers that repeat are classes; the rest is regression."""
+    numbers = as_numbers(target, "target")
+    if numbers is None:
+        return "classification"
+    distinct = np.unique(numbers)
+    few = len(distinct) <= min(MAX_GUESSED_CLASSES, len(numbers) / 2)
+    if len(distinct) <= 2 or (few and np.all(distinct % 1 == 0)):
+        return "classification"
+    return "regression"
+
+
+def _encode_features(
+    features: Any, categorical: Collection[str]
+) -> tuple[np.ndarray, tuple[Column, ...]]:
+    given = named_columns(features)
+    names = [name for name, _ in given]
+    if not given or not len(given[0][1]):
+        raise NeurooptError("a data set needs at least one row and one feature")
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise NeurooptError(f"two features are named {repeated!r}: rename one")
+    if unknown := sorted(set(categorical) - set(names)):
+        raise NeurooptError(f"categorical names {unknown[0]!r}, which is not a feature")
+    values = np.empty((len(given[0][1]), len(given)))
+    columns = []
+    for position, (name, column) in enumerate(given):
+        if len(column) != len(values):
+            raise NeurooptError(f"column {name!r} has {len(column)} rows, not {len(values)}")
+        numbers = None if name in categorical else as_numbers(column, name)
+        categories = None
+        if numbers is None:
+            numbers, categories = as_categories(column)
+        values[:, position] = numbers
+        columns.append(Column(name, categories))
+    return values, tuple(columns)
+
+
+def _one_per_row(column: Any, role: str, n_rows: int) -> np.ndarray:
+    array = np.asarray(column)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise NeurooptError(f"{role} needs one value for each of {n_rows} rows, got {array.shape}")
+    if (missing := missing_mask(column)).any():
+        raise NeurooptError(f"{role} is missing in row {missing.argmax()}: remove such rows")
+    return array.ravel()
+
+
+def _encode_target(labels: np.ndarray, task: str) -> tuple[np.ndarray, tuple[Any, ...]]:
+    if task == "regression":
+        numbers = as_numbers(labels, "target")
+        if numbers is None:
+            raise NeurooptError("regression needs a numeric target, but the target holds text")
+        return numbers.copy(), ()
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise NeurooptError("the target mixes text and numbers: use one kind of label") from None
+    if len(classes) < 2:
+        raise NeurooptError(f"the target is {classes.tolist()[0]!r} in every row: nothing to learn")
+    return codes.astype(np.int64), tuple(classes.tolist())
