@@ -1,0 +1,1 @@
+"""The network-as-genome problem and the fitness protocol. Works on objects, with NumPy alone."""

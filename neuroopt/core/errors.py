@@ -1,0 +1,38 @@
+"""The error that users see, and the wording shared by its messages."""
+
+import difflib
+import importlib
+import numbers
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class NeurooptError(ValueError):
+    """A fault in the input, with a message that names the cause."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Answer an unknown name with the nearest known one, and then all of them."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1)
+    guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return f"{guess}Known: {', '.join(names) or 'none'}."
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with an extra, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise NeurooptError(
+            f"this needs {module}, which could not be imported ({error}). "
+            f'Install it from the neuroopt checkout with: pip install ".[{extra}]"'
+        ) from error
+
+
+def check_count(name: str, value: object, minimum: int = 1) -> int:
+    """Return `value` as an int, accepting whole floats such as 2e4."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        if float(value).is_integer() and not value < minimum:
+            return int(value)  # type: ignore[call-overload, no-any-return]
+    raise NeurooptError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")

@@ -1,0 +1,217 @@
+"""The objective: all that an optimizer sees of a problem and its budget."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.core.meter import ROUNDING, Best, Budget, Meter, StopRun
+from neuroopt.core.problem import one_value_each
+from neuroopt.core.space import Array, Space
+
+GRADIENT_COST = 3
+
+
+class Optimizer(Protocol):
+    """A frozen dataclass whose fields are its options."""
+
+    def minimize(self, objective: "Objective", rng: np.random.Generator) -> None:
+        """Call `objective` until it ends the run, or return early. Draw only from `rng`."""
+
+
+@dataclass(eq=False, repr=False)
+class Objective:
+    """A problem behind the host's meter. The host makes it; optimizers call it."""
+
+    space: Space
+    _problem: Any
+    _meter: Meter
+    _budget: Budget
+    _best: Best
+    _optimizer_name: str
+    _start_seed: np.random.SeedSequence
+    _first_genomes: Array | None = None
+    # In evaluations per genome. A derived objective pays through the one that it calls.
+    _cost: float = 1.0
+    _derived: bool = False
+
+    def __call__(self, genomes: ArrayLike) -> Array:
+        """Map `(n, dimension)` to `(n,)`. Lower is better, and NaN comes back as inf."""
+        return self._score(self._checked(genomes), with_gradients=False)[0]
+
+    def one(self, genome: ArrayLike) -> float:
+        """The value of a single genome."""
+        return float(self(np.asarray(genome)[None])[0])
+
+    def gradients(self, genomes: ArrayLike) -> tuple[Array, Array]:
+        """Values `(n,)` with their gradients `(n, dimension)`, at three evaluations each."""
+        if not self.has_gradient:
+            raise NeurooptError(
+                f"{self._optimizer_name} needs gradients, and this problem or its loss has none. "
+                "Use a population optimizer, or a smooth loss such as log_loss or squared_error."
+            )
+        population = self._checked(genomes)
+        if self._affordable(self._cost * GRADIENT_COST) < len(population):
+            # No step could follow, so what is left is better spent on values alone.
+            self(population)
+            raise StopRun("max_evals", self._budget)
+        return self._score(population, with_gradients=True)
+
+    def start(self, n: int) -> Array:
+        """The start population: warm-start genomes, then points shared by paired runs."""
+        population = self.space.sample(n, np.random.default_rng(self._start_seed))
+        if self._first_genomes is not None:
+            population[: len(self._first_genomes)] = self._first_genomes[:n]
+        return population
+
+    @property
+    def has_gradient(self) -> bool:
+        """Whether `gradients` works."""
+        return bool(getattr(self._problem, "has_gradient", hasattr(self._problem, "gradients")))
+
+    @property
+    def n_rows(self) -> int | None:
+        """The number of training rows, if `on_rows` works."""
+        return getattr(self._problem, "n_rows", None)
+
+    @property
+    def best(self) -> tuple[Array | None, float]:
+        """A copy of the best genome so far, and its value; `(None, inf)` before any."""
+        return None if self._best.x is None else self._best.x.copy(), self._best.fun
+
+    @property
+    def remaining(self) -> float:
+        """How many more genomes can be scored: a whole number, or inf."""
+        return self._affordable(self._cost)
+
+    @property
+    def remaining_iterations(self) -> float:
+        """How many more iterations can begin; inf without such a limit."""
+        return float(np.ceil(self._budget.closes.iterations - self._meter.n_iter))
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget spent, from 0 to 1, by whichever limit is nearest."""
+        return self._budget.progress(self._meter.usage())
+
+    @contextmanager
+    def iteration(self) -> Iterator[None]:
+        """Count all the calls in a `with` block as one iteration, instead of one each."""
+        outermost = self._open()
+        try:
+            yield
+        finally:
+            self._meter.in_iteration = not outermost
+        self._close(outermost)
+
+    def delegate(
+        self,
+        optimizer: Optimizer,
+        rng: np.random.Generator,
+        *,
+        share: float = 1.0,
+        start: ArrayLike | None = None,
+    ) -> None:
+        """Let `optimizer` spend `share` of what is left, with `start` leading its population."""
+        part = self._budget.share(self._meter.usage(), share)
+        first = self._first_genomes if start is None else self._checked(np.atleast_2d(start))
+        name = type(optimizer).__name__
+        try:
+            optimizer.minimize(
+                replace(self, _budget=part, _first_genomes=first, _optimizer_name=name), rng
+            )
+        except StopRun as stop:
+            if stop.budget is not part:
+                raise
+            if share >= 1:
+                raise StopRun(stop.reason, self._budget) from None
+
+    def derive(
+        self, space: Space, evaluate: Callable[[Array], ArrayLike], *, cost: float = 1.0
+    ) -> "Objective":
+        """An objective over another space, whose `evaluate` calls this one and so pays for it.
+
+        `cost`, the evaluations expected per genome, only informs its `remaining`.
+        """
+        problem = SimpleNamespace(evaluate=evaluate)
+        fresh: dict[str, Any] = {"_best": Best(), "_first_genomes": None, "_derived": True}
+        return replace(self, space=space, _problem=problem, _cost=cost, **fresh)
+
+    def on_rows(self, rows: Array) -> "Objective":
+        """A mini-batch, which costs its share of the rows and never gives the run's best value.
+
+        Keep budget back to score the leaders on all rows.
+        """
+        if self.n_rows is None:
+            raise NeurooptError(f"{self._optimizer_name} needs a problem that has training rows.")
+        cost = self._cost * len(rows) / self.n_rows
+        return replace(self, _problem=self._problem.take(rows), _best=Best(), _cost=cost)
+
+    def _affordable(self, cost: float) -> float:
+        left = self._budget.closes.evals - self._meter.spent + ROUNDING
+        return left if left == math.inf else max(0, int(left / cost))
+
+    def _checked(self, genomes: ArrayLike) -> Array:
+        population = np.asarray(genomes, self.space.dtype)
+        if population.shape[1:] != (self.space.dimension,) or not len(population):
+            raise NeurooptError(
+                f"{self._optimizer_name} passed genomes of shape {population.shape}. Pass one or "
+                f"more as (n, {self.space.dimension}), or a single genome to objective.one."
+            )
+        if not self.space.contains(population):
+            fault, cure = "outside the bounds", "Call objective.space.clip(genomes) first."
+            if np.isnan(population).any():
+                fault, cure = "that is NaN", "Look for arithmetic on infinite losses or 0 / 0."
+            raise NeurooptError(f"{self._optimizer_name} passed a gene {fault}. {cure}")
+        return population
+
+    def _score(self, genomes: Array, with_gradients: bool) -> tuple[Array, Array]:
+        """Score as many genomes as the budget allows, and stop the run if that is not all."""
+        meter, asked = self._meter, len(genomes)
+        cost = self._cost * GRADIENT_COST if with_gradients else self._cost
+        n = asked if self._derived else int(min(asked, self._affordable(cost)))
+        if n == 0:
+            meter.stop_if_due(self._budget)
+            raise StopRun("max_evals", self._budget)
+        outermost = self._open()
+        try:
+            # The problem gets a copy, so the genome on record is the one that was scored.
+            if with_gradients:
+                values, gradients = self._problem.gradients(genomes.copy())
+            else:
+                values, gradients = self._problem.evaluate(genomes[:n].copy()), None
+        finally:
+            meter.in_iteration = not outermost
+        values = one_value_each(values, n, "a problem's evaluate")
+        values[~np.isfinite(values)] = np.inf
+        if not self._derived:
+            meter.spent += n * cost
+            meter.n_values += n
+            meter.n_gradients += n * with_gradients
+        if self._best.offer(genomes, values) and self._best is meter.best:
+            meter.note_improvement()
+        self._close(outermost)
+        if n < asked:
+            raise StopRun("max_evals", self._budget)
+        return values, gradients
+
+    def _open(self) -> bool:
+        """Begin an iteration unless one is under way, and say whether this did."""
+        meter = self._meter
+        meter.stop_if_due(self._budget)
+        if meter.in_iteration:
+            return False
+        meter.begin_iteration()
+        meter.in_iteration = True
+        return True
+
+    def _close(self, outermost: bool) -> None:
+        if outermost:
+            self._meter.end_iteration()
+        self._meter.stop_if_due(self._budget)

@@ -1,0 +1,54 @@
+"""What a problem is, and the problem of minimising a plain function."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.core.space import Array, Space
+
+
+class Problem(Protocol):
+    """A pure function over a space. It holds no counters and no held-out data.
+
+    Optional members: `gradients(genomes) -> (values, gradients)`, which `has_gradient = False`
+    withdraws; and `n_rows` with `take(rows) -> Problem`, for mini-batches.
+    """
+
+    @property
+    def space(self) -> Space:
+        """Where genomes live."""
+
+    def evaluate(self, genomes: Array) -> Array:
+        """Map `(n, dimension)` to `(n,)`. Lower is better."""
+
+
+class FunctionProblem:
+    """Minimise `function`, which maps `(n, dimension)` to `(n,)`, between two bounds.
+
+    problem = FunctionProblem(lambda x: (x**2).sum(axis=1), [-5] * 10, [5] * 10)
+    """
+
+    def __init__(
+        self, function: Callable[[Array], ArrayLike], lower: ArrayLike, upper: ArrayLike
+    ) -> None:
+        self.function = function
+        self.space = Space(lower, upper)
+
+    def evaluate(self, genomes: ArrayLike) -> Array:
+        """Call the function on a population."""
+        population = self.space.as_population(genomes)
+        return one_value_each(self.function(population), len(population), "the function")
+
+
+def one_value_each(values: ArrayLike, n: int, source: str) -> Array:
+    """Return a float64 copy of `values`, which `source` gave for `n` genomes."""
+    checked = np.array(values, np.float64)
+    if checked.shape != (n,):
+        raise NeurooptError(
+            f"{source} is given a whole population and must return one value per genome, "
+            f"shape ({n},), but returned shape {checked.shape}."
+        )
+    return checked

@@ -1,0 +1,61 @@
+"""Training a network, as a problem over its genome."""
+
+import copy
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuroopt.core.backend import Evaluator
+from neuroopt.core.space import Array
+
+
+class TrainingProblem:
+    """An evaluator's mean loss, plus `penalty` times half the sum of the squared weights."""
+
+    def __init__(self, evaluator: Evaluator, penalty: float, weight_bound: float) -> None:
+        self.evaluator = evaluator
+        self.network = evaluator.network
+        self.space = self.network.space(weight_bound)
+        self.has_gradient = hasattr(evaluator.loss, "gradient")
+        self._decay = penalty * self.network.weight_mask() if penalty else None
+
+    @property
+    def n_rows(self) -> int:
+        """The number of training rows."""
+        return len(self.evaluator.X)
+
+    def evaluate(self, genomes: ArrayLike) -> Array:
+        """Map `(n, dimension)` to `(n,)`. A diverged genome gets inf."""
+        population = self.space.as_population(genomes)
+        if not len(population):
+            return np.empty(0)
+        return self._penalised(self.evaluator.losses(population), population)
+
+    def gradients(self, genomes: ArrayLike) -> tuple[Array, Array]:
+        """The values `(n,)` and their gradients `(n, dimension)`."""
+        population = self.space.as_population(genomes)
+        losses, gradients = self.evaluator.gradients(population)
+        if self._decay is not None:
+            gradients += self._decay * population
+        return self._penalised(losses, population), gradients
+
+    def outputs(self, genomes: ArrayLike) -> Iterator[Array]:
+        """Raw outputs `(some genomes, outputs, rows)`, in chunks of bounded size."""
+        return map(self.evaluator.outputs, self.evaluator.chunks(self.space.as_population(genomes)))
+
+    def take(self, rows: Array) -> Self:
+        """The problem on some of its rows, with the same penalty."""
+        part = copy.copy(self)
+        part.evaluator = self.evaluator.take(rows)
+        return part
+
+    def unpack(self, genome: ArrayLike) -> tuple[list[Array], list[Array]]:
+        """Copy a genome into `(coefs, intercepts)` as scikit-learn's MLP lays them out."""
+        return self.network.unpack(genome)
+
+    def _penalised(self, losses: Array, genomes: Array) -> Array:
+        if self._decay is not None:
+            losses = losses + 0.5 * np.einsum("ij,ij->i", self._decay * genomes, genomes)
+        return np.asarray(np.fmin(losses, np.inf))  # fmin turns NaN into inf
