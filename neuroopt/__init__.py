@@ -1,0 +1,75 @@
+"""Train neural networks with population optimizers, and compare optimizers fairly."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from neuroopt.api import NetworkProblem, minimize
+from neuroopt.core.backend import Backend, Evaluator
+from neuroopt.core.chain import Chain
+from neuroopt.core.errors import NeurooptError, require, suggest
+from neuroopt.core.files import atomic_write
+from neuroopt.core.losses import FunctionLoss, LogLoss, Loss, SquaredError, probabilities
+from neuroopt.core.meter import Progress
+from neuroopt.core.network import Network
+from neuroopt.core.objective import Objective, Optimizer
+from neuroopt.core.options import option
+from neuroopt.core.problem import FunctionProblem, Problem
+from neuroopt.core.run import Result
+from neuroopt.core.space import Array, Space
+from neuroopt.core.targets import Targets, Task
+from neuroopt.data.dataset import Dataset
+from neuroopt.registry import hookimpl, label, resolve
+
+if TYPE_CHECKING:
+    from neuroopt.data.loading import load_dataset
+
+__version__ = "0.1.0"
+
+# These load pandas or scikit-learn, so they are imported on first use.
+_LAZY = {
+    "load_dataset": "neuroopt.data.loading",
+}
+
+__all__ = [
+    "Array",
+    "Backend",
+    "Chain",
+    "Dataset",
+    "Evaluator",
+    "FunctionLoss",
+    "FunctionProblem",
+    "LogLoss",
+    "Loss",
+    "Network",
+    "NetworkProblem",
+    "NeurooptError",
+    "Objective",
+    "Optimizer",
+    "Problem",
+    "Progress",
+    "Result",
+    "Space",
+    "SquaredError",
+    "Targets",
+    "Task",
+    "atomic_write",
+    "hookimpl",
+    "label",
+    "load_dataset",
+    "minimize",
+    "option",
+    "probabilities",
+    "require",
+    "resolve",
+    "suggest",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'neuroopt' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,187 @@
+"""`minimize` and `NetworkProblem`: the core, with names accepted in place of objects."""
+
+import math
+import numbers
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuroopt.core.backend import Backend, NumpyBackend
+from neuroopt.core.errors import NeurooptError, check_count
+from neuroopt.core.losses import Loss, tasks_of
+from neuroopt.core.meter import Callback, Usage
+from neuroopt.core.network import Network
+from neuroopt.core.objective import Optimizer
+from neuroopt.core.problem import Problem
+from neuroopt.core.run import Result, run
+from neuroopt.core.space import Array, Space
+from neuroopt.core.targets import (
+    Task,
+    check_inputs,
+    check_row_weights,
+    encode_targets,
+    guess_task,
+)
+from neuroopt.core.training import TrainingProblem
+from neuroopt.core.validation import ValidationMonitor
+from neuroopt.registry import installed, label, resolve
+
+DEFAULT_MAX_EVALS = 20_000
+
+Seed: TypeAlias = int | np.random.Generator | None
+
+
+class NetworkProblem(TrainingProblem):
+    """Find the weights of a dense network that fit `X` to `y`. Nothing is scaled.
+
+        problem = NetworkProblem(X, y, hidden_layer_sizes=(16,))
+        coefs, intercepts = problem.unpack(minimize(problem, "de").x)
+
+    As in scikit-learn's MLP, two classes get one logistic output, more get softmax, regression is
+    linear, and the penalty is `alpha / 2` times the squared weights over the total row weight.
+    `task` follows from the loss, or else from `y`: floats mean regression. `classes` lists all the
+    labels when these rows may lack some. `backend` defaults to the fastest that takes the job.
+    """
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        hidden_layer_sizes: int | Iterable[int] = (16,),
+        activation: str = "tanh",
+        loss: str | Loss | object = "log_loss",
+        alpha: float = 0.0,
+        *,
+        sample_weight: ArrayLike | None = None,
+        biases: bool = True,
+        weight_bound: float = 10.0,
+        task: Task | None = None,
+        classes: ArrayLike | None = None,
+        backend: str | Backend | None = None,
+    ) -> None:
+        inputs, answers = check_inputs(X), np.asarray(y)
+        weights = check_row_weights(sample_weight, len(inputs))
+        penalty = _check_amount("alpha", alpha, zero_allowed=True) / float(weights.sum())
+        self.loss: Loss = resolve("loss", loss)
+        self.task = _choose_task(self.loss, answers, task)
+        targets = encode_targets(answers, weights, self.task, classes)
+        self.classes = targets.classes
+        sizes = (inputs.shape[1], *_check_layers(hidden_layer_sizes), targets.n_outputs)
+        network = Network(sizes, activation, bool(biases))
+        for candidate in _backends(backend):
+            if evaluator := candidate.prepare(network, inputs, targets, self.loss):
+                break
+        else:
+            raise NeurooptError(f"the back end {backend} cannot evaluate this network and loss.")
+        self.backend = label("backend", candidate)
+        super().__init__(evaluator, penalty, _check_amount("weight_bound", weight_bound))
+
+
+def minimize(
+    problem: Problem,
+    optimizer: str | Optimizer,
+    max_evals: int | None = None,
+    target: float | None = None,
+    seed: Seed = None,
+    *,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    callback: Callback | None = None,
+    x0: ArrayLike | None = None,
+    start_seed: Seed = None,
+    validation: Problem | None = None,
+    patience: int | None = None,
+) -> Result:
+    """Run one optimizer, named as in `"de:population_size=50"` or given as an object.
+
+    The run ends at the first of `max_evals`, `max_iter`, `max_time` seconds, a loss at or below
+    `target`, or `callback(progress)` returning True. Without any of the three limits it gets
+    20,000 evaluations.
+
+    `x0`, one genome or several, leads the start population. The rest of it depends only on
+    `start_seed`, by default `seed`, so optimizers run with one seed start from the same points.
+
+    With `validation`, a problem over the same space, the result is the one among the successive
+    best genomes that scores lowest there, and the run ends after `patience` evaluations without
+    such a gain.
+    """
+    if not (isinstance(getattr(problem, "space", None), Space) and hasattr(problem, "evaluate")):
+        raise NeurooptError(
+            f"problem must have a space and evaluate(genomes), got {problem!r}. "
+            "Wrap a function in neuroopt.FunctionProblem(f, lower, upper)."
+        )
+    if max_evals is max_iter is max_time is None:
+        max_evals = DEFAULT_MAX_EVALS
+    limits = Usage(
+        _count_or_inf("max_evals", max_evals),
+        _count_or_inf("max_iter", max_iter),
+        math.inf if max_time is None else _check_amount("max_time", max_time),
+    )
+    if target is not None and (not isinstance(target, numbers.Real) or math.isnan(target)):
+        raise NeurooptError(f"target must be a number, got {target!r}.")
+    if patience is not None and validation is None:
+        raise NeurooptError("patience needs a validation problem.")
+    shared_start, search = _seed_sequence("seed", seed).spawn(2)
+    if start_seed is not None:
+        shared_start = _seed_sequence("start_seed", start_seed).spawn(1)[0]
+    wait = _count_or_inf("patience", patience)
+    return run(
+        problem,
+        resolve("optimizer", optimizer),
+        limits=limits,
+        target=-math.inf if target is None else target,
+        rng=np.random.Generator(np.random.SFC64(search)),  # the fastest of NumPy's generators
+        start_seed=shared_start,
+        first_genomes=None if x0 is None else _check_start(problem.space, x0),
+        callback=callback,
+        validation=None if validation is None else ValidationMonitor(validation, wait),
+    )
+
+
+def _backends(chosen: str | Backend | None) -> list[Backend]:
+    if chosen is not None:
+        return [resolve("backend", chosen)]
+    factories = [entry.factory for entry in installed().of_kind("backend")]
+    automatic = [factory for factory in factories if getattr(factory, "automatic", False)]
+    return [*(resolve("backend", factory) for factory in automatic), NumpyBackend()]
+
+
+def _choose_task(loss: Loss, y: Array, task: Task | None) -> Task:
+    served = tasks_of(loss)
+    if task is None:
+        return served[0] if len(served) == 1 else guess_task(y)
+    if task not in served:
+        name = label("loss", loss)
+        raise NeurooptError(f"the loss {name} is for {' or '.join(served)}, not for {task}.")
+    return task
+
+
+def _check_layers(sizes: int | Iterable[int]) -> list[int]:
+    listed = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
+    return [check_count("each of hidden_layer_sizes", size) for size in listed]
+
+
+def _check_start(space: Space, x0: ArrayLike) -> Array:
+    genomes = space.as_population(np.atleast_2d(x0)).copy()
+    if not space.contains(genomes):
+        raise NeurooptError("x0 has a gene that is NaN or outside the bounds.")
+    return genomes
+
+
+def _check_amount(name: str, value: float, *, zero_allowed: bool = False) -> float:
+    if isinstance(value, numbers.Real) and 0 <= value < math.inf and (value or zero_allowed):
+        return float(value)
+    floor = "of at least 0" if zero_allowed else "above 0"
+    raise NeurooptError(f"{name} must be a finite number {floor}, got {value!r}.")
+
+
+def _count_or_inf(name: str, value: int | None) -> float:
+    return math.inf if value is None else check_count(name, value)
+
+
+def _seed_sequence(name: str, seed: Seed) -> np.random.SeedSequence:
+    if isinstance(seed, np.random.Generator):
+        return np.random.SeedSequence(int(seed.integers(2**63)))
+    return np.random.SeedSequence(None if seed is None else check_count(name, seed, minimum=0))

@@ -1,0 +1,81 @@
+"""Train neural networks with population optimizers, and compare optimizers fairly."""
+
+import argparse
+import inspect
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from neuroopt.cli import list as list_command
+from neuroopt.core.errors import NeurooptError
+from neuroopt.registry import installed
+
+BUILT_IN = {
+    "list": list_command,
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A user's mistake prints one line."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: _say("warning", message)
+        parser = build_parser()
+        args = parser.parse_args(argv)
+        if args.command is None:
+            parser.print_help()
+            return 2
+        try:
+            status = int(args.command.run(args) or 0)
+            sys.stdout.flush()
+            return status
+        except BrokenPipeError:
+            # The reader, such as `head`, has left. Python would complain again while exiting.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except NeurooptError as error:
+            _say("error", error)
+        except OSError as error:
+            _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+        except KeyboardInterrupt:
+            print("neuroopt: interrupted", file=sys.stderr)
+            return 130
+    return 1
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """The parser for the built-in commands and those of plugins."""
+    registry = installed()
+    parser = argparse.ArgumentParser(prog="neuroopt", description=__doc__)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {registry.host_version}")
+    parser.set_defaults(command=None)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, command in BUILT_IN.items():
+        _add_command(commands, name, command)
+    for entry in sorted(registry.of_kind("command"), key=lambda e: e.package != "neuroopt"):
+        name = entry.name
+        if name in commands.choices:
+            name = entry.qualified_name
+            _say("warning", f"the command {entry.name!r} is taken; {entry.package}'s is {name!r}.")
+        try:
+            _add_command(commands, name, entry.factory)
+        except Exception as error:
+            _say("warning", f"the command {name!r} from {entry.package} is broken: {error!r}")
+    return parser
+
+
+def _add_command(commands: Any, name: str, command: Any) -> None:
+    command = command() if isinstance(command, type) else command
+    description = inspect.getdoc(command) or ""
+    parser = commands.add_parser(
+        name,
+        help=description.partition("\n")[0].replace("%", "%%"),
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.add_arguments(parser)
+    parser.set_defaults(command=command)
+
+
+def _say(level: str, message: object) -> None:
+    print(f"neuroopt: {level}: {message}", file=sys.stderr)
