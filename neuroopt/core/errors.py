@@ -14,8 +14,9 @@ class NeurooptError(ValueError):
 def suggest(name: str, known: Iterable[str]) -> str:
     """Answer an unknown name with the nearest known one, and then all of them."""
     names = sorted(known)
-    nearest = difflib.get_close_matches(name.lower(), names, n=1)
-    guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    by_lower_case = {known_name.lower(): known_name for known_name in names}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    guess = f"Did you mean {by_lower_case[nearest[0]]!r}? " if nearest else ""
     return f"{guess}Known: {', '.join(names) or 'none'}."
 
 
@@ -34,5 +35,5 @@ def check_count(name: str, value: object, minimum: int = 1) -> int:
     """Return `value` as an int, accepting whole floats such as 2e4."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         if float(value).is_integer() and not value < minimum:
-            return int(value)  # type: ignore[call-overload, no-any-return]
+            return int(value)  # type: ignore[call-overload]
     raise NeurooptError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")

@@ -54,11 +54,11 @@ class LogLoss:
             shifted = outputs - outputs.max(axis=1, keepdims=True)
             chosen = shifted[:, targets.y, np.arange(len(targets.y))]
             row_losses = np.log(np.exp(shifted).sum(axis=1)) - chosen
-        return np.asarray(row_losses @ targets.weights)
+        return row_losses @ targets.weights
 
     def gradient(self, outputs: Array, targets: Targets) -> Array:
         """The derivative with respect to `outputs`."""
-        return np.asarray((probabilities(outputs) - targets.dense()) * targets.weights)
+        return (probabilities(outputs) - targets.dense()) * targets.weights
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class SquaredError:
     def evaluate(self, outputs: Array, targets: Targets) -> Array:
         """Average over outputs and rows, and halve, as scikit-learn's MLP does."""
         errors = _predictions(outputs, targets) - targets.dense()
-        return np.asarray(0.5 * (errors * errors).mean(axis=1) @ targets.weights)
+        return 0.5 * (errors * errors).mean(axis=1) @ targets.weights
 
     def gradient(self, outputs: Array, targets: Targets) -> Array:
         """The derivative with respect to `outputs`."""
@@ -107,4 +107,4 @@ class FunctionLoss:
 
 
 def _rows_first(values: Array) -> Array:
-    return np.asarray(values[0]) if len(values) == 1 else values.T
+    return values[0] if len(values) == 1 else values.T

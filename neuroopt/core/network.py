@@ -20,7 +20,7 @@ _BLOCK_ACTIVATIONS = 1 << 17
 def logistic(z: Array) -> Array:
     """1 / (1 + exp(-z)), accurate in both tails."""
     with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-z)))
+        return 1 / (1 + np.exp(-z))
 
 
 class Activation(NamedTuple):

@@ -26,7 +26,7 @@ class Space:
         start: tuple[ArrayLike, ArrayLike] | None = None,
         dtype: DTypeLike = np.float64,
     ) -> None:
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.lower, self.upper = _checked_bounds(lower, upper, self.dtype)
         self.dimension = len(self.lower)
         self.start_lower, self.start_upper = (

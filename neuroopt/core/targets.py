@@ -44,7 +44,7 @@ class Targets:
         """The ideal predictions `(outputs, rows)`: regression targets, or 0 and 1 for classes."""
         if self.classes is None:
             return self.y
-        return np.asarray(self.y == np.arange(len(self.classes))[-self.n_outputs :, None])
+        return self.y == np.arange(len(self.classes))[-self.n_outputs :, None]
 
     def take(self, rows: Array) -> "Targets":
         """The targets of some rows, with their weights summing to 1 again."""

@@ -58,4 +58,4 @@ class TrainingProblem:
     def _penalised(self, losses: Array, genomes: Array) -> Array:
         if self._decay is not None:
             losses = losses + 0.5 * np.einsum("ij,ij->i", self._decay * genomes, genomes)
-        return np.asarray(np.fmin(losses, np.inf))  # fmin turns NaN into inf
+        return np.fmin(losses, np.inf)  # fmin turns NaN into inf

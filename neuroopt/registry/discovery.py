@@ -68,7 +68,7 @@ class Registry:
         # Reading a version parses a file, and the bundled plugins all share one.
         version_of = functools.cache(lambda dist: (dist.name, dist.version))
         self.host_version = metadata.version(HOST)
-        core = {
+        core: dict[str, dict[str, type]] = {
             "loss": {"log_loss": LogLoss, "squared_error": SquaredError},
             "backend": {"numpy": NumpyBackend},
         }
