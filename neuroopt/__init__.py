@@ -19,15 +19,19 @@ from neuroopt.core.space import Array, Space
 from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
 from neuroopt.registry import hookimpl, label, resolve
+from neuroopt.study.protocol import StudyProblem, Trial
 
 if TYPE_CHECKING:
     from neuroopt.data.loading import load_dataset
+    from neuroopt.study.results import Study, load_study
 
 __version__ = "0.1.0"
 
 # These load pandas or scikit-learn, so they are imported on first use.
 _LAZY = {
+    "Study": "neuroopt.study.results",
     "load_dataset": "neuroopt.data.loading",
+    "load_study": "neuroopt.study.results",
 }
 
 __all__ = [
@@ -50,12 +54,16 @@ __all__ = [
     "Result",
     "Space",
     "SquaredError",
+    "Study",
+    "StudyProblem",
     "Targets",
     "Task",
+    "Trial",
     "atomic_write",
     "hookimpl",
     "label",
     "load_dataset",
+    "load_study",
     "minimize",
     "option",
     "probabilities",

@@ -1,0 +1,155 @@
+"""The SQLite file that keeps every run ever finished in a folder, each under its own hash."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neuroopt.core.errors import NeurooptError
+
+FILE_NAME = "study.sqlite"
+SCHEMA_VERSION = 1
+HISTORY = np.dtype([("n_evals", "<i8"), ("n_iter", "<i8"), ("seconds", "<f8"), ("fun", "<f8")])
+_APPLICATION_ID = int.from_bytes(b"nopt")
+
+# `runs` only grows. `plan` lists the runs of the latest row of `studies`, finished or not.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE studies (id INTEGER PRIMARY KEY, specification TEXT, environment TEXT);
+CREATE TABLE plan (
+    position INTEGER PRIMARY KEY, dataset TEXT, optimizer TEXT, run INTEGER, key TEXT
+);
+CREATE TABLE runs (
+    key TEXT PRIMARY KEY, study INTEGER REFERENCES studies, dataset TEXT, optimizer TEXT,
+    run INTEGER, record TEXT, genome_dtype TEXT, history BLOB, genome BLOB
+);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {SCHEMA_VERSION};
+COMMIT;
+"""
+
+
+class Planned(NamedTuple):
+    """A run's place in the tables, and the hash that identifies it."""
+
+    dataset: str
+    optimizer: str
+    run: int
+    key: str
+
+
+class Outcome(NamedTuple):
+    """What a run leaves behind. A failed one has only a record."""
+
+    record: dict[str, Any]
+    history: bytes = b""
+    genome: bytes = b""
+    genome_dtype: str = ""
+
+
+class Store:
+    """Writes to one folder's store. `writing` makes it."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._study: int | None = None
+
+    def begin(
+        self,
+        specification: Mapping[str, Any],
+        environment: Mapping[str, Any],
+        plan: Iterable[Planned],
+    ) -> dict[str, dict[str, Any]]:
+        """Make this the folder's current study, and return its finished records by key."""
+        with self._connection as database:
+            self._study = database.execute(
+                "INSERT INTO studies VALUES (NULL, ?, ?)",
+                (json.dumps(specification), json.dumps(environment)),
+            ).lastrowid
+            database.execute("DELETE FROM plan")
+            database.executemany("INSERT INTO plan VALUES (NULL, ?, ?, ?, ?)", plan)
+        finished = database.execute("SELECT key, record FROM plan JOIN runs USING (key)")
+        return {key: json.loads(record) for key, record in finished}
+
+    def add(self, planned: Planned, outcome: Outcome) -> None:
+        """Save one run in one transaction. Only a failed run is ever replaced."""
+        values = planned._asdict() | outcome._asdict()
+        with self._connection as database:
+            database.execute(
+                "INSERT OR REPLACE INTO runs VALUES (:key, :study, :dataset, :optimizer, :run, "
+                ":record, :genome_dtype, :history, :genome)",
+                values | {"study": self._study, "record": json.dumps(outcome.record)},
+            )
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Store]:
+    """Create or open the store in `folder`, which no other study may use meanwhile."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise NeurooptError(
+            f"another study is running in {folder}. Wait for it, or choose another folder."
+        ) from None
+    with lock, _connect(folder / FILE_NAME) as connection:
+        if _is_empty(connection):
+            connection.executescript(_SCHEMA)
+        _check_format(connection, folder / FILE_NAME)
+        # With a write-ahead log a commit needs no flush, and a report can read during the study.
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        try:
+            yield Store(connection)
+        finally:
+            # Leave one file, which also opens in a read-only folder. A reader may prevent it.
+            with suppress(sqlite3.Error):
+                connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+
+
+@contextmanager
+def reading(folder: str | os.PathLike[str]) -> Iterator[sqlite3.Connection]:
+    """A consistent view of the store in `folder`, even while a study writes to it."""
+    path = Path(folder).expanduser() / FILE_NAME
+    if not path.is_file():
+        raise NeurooptError(f"{folder} holds no study: there is no {FILE_NAME} in it.")
+    with _connect(path) as connection:
+        connection.execute("BEGIN")
+        if not _is_empty(connection):
+            _check_format(connection, path)
+        if _is_empty(connection) or not connection.execute("SELECT 1 FROM studies").fetchone():
+            raise NeurooptError(f"the study in {folder} stopped before it began. Run it again.")
+        yield connection
+
+
+@contextmanager
+def _connect(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as connection:
+            yield connection
+    except sqlite3.OperationalError as error:
+        raise NeurooptError(
+            f"cannot use {path}: {error}. Finished runs are kept, and the same command resumes."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise NeurooptError(f"{path} is damaged, or is not a study's store: {error}.") from error
+
+
+def _is_empty(connection: sqlite3.Connection) -> bool:
+    return not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+
+
+def _check_format(connection: sqlite3.Connection, path: Path) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise NeurooptError(f"{path} is another program's database. Choose another folder.")
+    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:
+        raise NeurooptError(
+            f"{path} has format {version}, and this neuroopt reads up to {SCHEMA_VERSION}. "
+            "Upgrade neuroopt."
+        )
