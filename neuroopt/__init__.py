@@ -23,12 +23,15 @@ from neuroopt.study.protocol import StudyProblem, Trial
 
 if TYPE_CHECKING:
     from neuroopt.data.loading import load_dataset
+    from neuroopt.models.estimators import NeuroClassifier, NeuroRegressor
     from neuroopt.study.results import Study, load_study
 
 __version__ = "0.1.0"
 
 # These load pandas or scikit-learn, so they are imported on first use.
 _LAZY = {
+    "NeuroClassifier": "neuroopt.models.estimators",
+    "NeuroRegressor": "neuroopt.models.estimators",
     "Study": "neuroopt.study.results",
     "load_dataset": "neuroopt.data.loading",
     "load_study": "neuroopt.study.results",
@@ -46,6 +49,8 @@ __all__ = [
     "Loss",
     "Network",
     "NetworkProblem",
+    "NeuroClassifier",
+    "NeuroRegressor",
     "NeurooptError",
     "Objective",
     "Optimizer",

@@ -1,0 +1,263 @@
+"""scikit-learn estimators: a thin layer over `fit_network`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.core.space import Array
+from neuroopt.core.targets import check_row_weights, finite_numbers
+from neuroopt.models import nested
+from neuroopt.models.fitting import Settings, class_weights, fit_network
+from neuroopt.models.frames import as_numeric_frame
+
+_WITH_OPTIONS = ("optimizer", "loss", "backend")
+_FLOATS = (np.float64, np.float32)
+
+
+class _NeuroEstimator(BaseEstimator):
+    """What the classifier and the regressor share."""
+
+    warm_start: bool
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters; if `deep`, also options such as `optimizer__population_size`."""
+        params: dict[str, Any] = super().get_params(deep=False)
+        for kind in _WITH_OPTIONS if deep else ():
+            options = nested.get_options(kind, params[kind])
+            params |= {f"{kind}__{name}": value for name, value in options.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Setting an option replaces a spec by the object that it names."""
+        prefixes = tuple(f"{kind}__" for kind in _WITH_OPTIONS)
+        super().set_params(**{k: v for k, v in params.items() if not k.startswith(prefixes)})
+        for kind in _WITH_OPTIONS:
+            if options := nested.below(kind, params):
+                setattr(self, kind, nested.set_options(kind, getattr(self, kind), options))
+        return self
+
+    def plot_loss_curve(self, ax: Any = None) -> Any:
+        """Draw the last fit's loss against evaluations, and return the Matplotlib axes."""
+        check_is_fitted(self)
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.subplots()[1]
+        ax.step(self.evals_curve_, self.loss_curve_, where="post", label="training, with penalty")
+        if self.validation_curve_ is not None:
+            ax.step(*self.validation_curve_.T, where="post", label="validation")
+        ax.set(xlabel="evaluations", ylabel="loss")
+        ax.legend()
+        return ax
+
+    @property
+    def coefs_(self) -> list[Array]:
+        """A weight matrix per layer, with the scaling folded in."""
+        return self.network_.coefs
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        """A bias vector per layer, with the scaling folded in."""
+        return self.network_.intercepts
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def _keep(self, params: dict[str, Any]) -> None:
+        for name in self._get_param_names():
+            setattr(self, name, params[name])
+
+    def _begin_fit(self, X: Any, y: Any, **checks: bool) -> tuple[Array, Array]:
+        """Check the data. A cold start forgets first, so a failed fit leaves no stale model."""
+        if not self.warm_start:
+            vars(self).pop("network_", None)
+        cold = not self.__sklearn_is_fitted__()
+        return validate_data(self, as_numeric_frame(X), y, reset=cold, dtype=_FLOATS, **checks)
+
+    def _train(self, X: Array, y: Array, n_classes: int, weights: Any, groups: Any) -> Self:
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        start = getattr(self, "network_", None)
+        fit = fit_network(
+            X, y, n_classes, settings, sample_weight=weights, groups=groups, start=start
+        )
+        self.network_ = fit.network
+        self.n_outputs_ = len(fit.network.intercepts[-1])
+        self.loss_, self.stop_reason_, self.backend_ = fit.loss, fit.stop_reason, fit.backend
+        self.n_evals_, self.n_iter_ = fit.n_evals, fit.n_iter
+        self.evals_curve_ = fit.training_curve[:, 0].astype(int).tolist()
+        self.loss_curve_ = fit.training_curve[:, 1].tolist()
+        self.validation_curve_ = fit.validation_curve
+        if fit.stop_reason == "interrupted":
+            # Swallowing it would let a grid search go on, and rank a half-trained model.
+            raise KeyboardInterrupt
+        return self
+
+    def _inputs(self, X: Any) -> Array:
+        """Check rows to predict. A plain array skips scikit-learn's checks, which cost far more."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.size
+        if plain and X.shape[1:] == (self.n_features_in_,):
+            if not hasattr(self, "feature_names_in_") and np.isfinite(np.einsum("ij->", X)):
+                return X
+        return validate_data(self, as_numeric_frame(X), reset=False, dtype=_FLOATS)
+
+
+class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
+    """A dense network classifier, trained by any optimizer on any loss. It scales its inputs.
+
+        model = NeuroClassifier(optimizer="pso", loss="f1", random_state=0).fit(X, y)
+
+    Args:
+        optimizer: A spec such as `"de:population_size=30"`, or an object.
+        hidden_layer_sizes: Units per hidden layer. None is one layer, sized to the table.
+        activation: "relu", "tanh", "logistic" or "identity".
+        loss: A spec, an object, or your own `function(y_true, y_pred)`; lower is better.
+        alpha: The L2 penalty, as in scikit-learn's MLP. None is chosen from the table.
+        max_evals: The budget, in passes of one genome over the training rows.
+        max_time: The budget in seconds. With neither limit, the table's size sets one.
+        early_stopping: Hold out `validation_fraction` of the rows, keep the network that does
+            best on them, and stop after `patience` evaluations without a better one.
+        class_weight: "balanced", or a dict from labels to weights.
+        warm_start: Go on from the last fit's network.
+        backend: The evaluator; None is the fastest that takes the job.
+        random_state: An int makes fits repeatable, unless `max_time` is set.
+        verbose: Show a progress bar on standard error.
+
+    docs/estimators.md lists the fitted attributes. Ctrl-C leaves the best network so far fitted.
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Iterable[int] | None = None,
+        activation: str = Settings.activation,
+        *,
+        optimizer: Any = Settings.optimizer,
+        loss: Any = "log_loss",
+        alpha: float | None = None,
+        max_evals: int | None = None,
+        max_time: float | None = None,
+        early_stopping: bool = False,
+        validation_fraction: float = Settings.validation_fraction,
+        patience: int = Settings.patience,
+        class_weight: str | Mapping[Any, float] | None = None,
+        warm_start: bool = False,
+        backend: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.class_weight = class_weight
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Train. Early stopping keeps the rows of each of `groups` on one side of its split."""
+        X, labels = self._begin_fit(X, y)
+        positions = self._encode(labels)
+        weights = check_row_weights(sample_weight, len(X))
+        if self.class_weight is not None:
+            weights = weights * self._class_weights(positions, weights)
+        return self._train(X, positions, len(self.classes_), weights, groups)
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest label of each row."""
+        X = self._inputs(X)
+        outputs = self.network_.outputs(X)
+        return self.classes_.take(outputs[:, 0] > 0 if self.n_outputs_ == 1 else outputs.argmax(1))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities, with a column for each of `classes_`."""
+        X = self._inputs(X)
+        return self.network_.probabilities(X)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _class_weights(self, positions: Array, weights: Array) -> Array:
+        if isinstance(self.class_weight, Mapping):
+            given = compute_class_weight(
+                dict(self.class_weight), classes=self.classes_, y=self.classes_
+            )
+            return given[positions]
+        return class_weights(positions, len(self.classes_), self.class_weight, weights)
+
+    def _encode(self, labels: Array) -> Array:
+        """Set `classes_`, which a warm start keeps, and return each label's position there."""
+        try:
+            classes, positions = np.unique(labels, return_inverse=True)
+        except TypeError:
+            raise NeurooptError("y has missing labels, or mixes text with numbers.") from None
+        if any(isinstance(label, float) and label % 1 for label in classes.tolist()):
+            raise NeurooptError(
+                "Unknown label type: continuous. y holds real values: use NeuroRegressor."
+            )
+        if self.__sklearn_is_fitted__():
+            if new := set(classes.tolist()) - set(self.classes_.tolist()):
+                raise NeurooptError(f"a warm start cannot add the labels {sorted(new)}.")
+            return np.searchsorted(self.classes_, classes)[positions]
+        if len(classes) < 2:
+            raise NeurooptError(
+                f"a classifier needs two classes, but y has one class: {classes[0]}."
+            )
+        self.classes_: Array = classes
+        return positions
+
+
+class NeuroRegressor(MultiOutputMixin, RegressorMixin, _NeuroEstimator):
+    """A dense network for one or several targets. It scales inputs and targets itself.
+
+        model = NeuroRegressor(loss="mae", random_state=0).fit(X, y)
+
+    The parameters are those of `NeuroClassifier`, without `class_weight`.
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Iterable[int] | None = None,
+        activation: str = Settings.activation,
+        *,
+        optimizer: Any = Settings.optimizer,
+        loss: Any = "squared_error",
+        alpha: float | None = None,
+        max_evals: int | None = None,
+        max_time: float | None = None,
+        early_stopping: bool = False,
+        validation_fraction: float = Settings.validation_fraction,
+        patience: int = Settings.patience,
+        warm_start: bool = False,
+        backend: Any = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Train. Early stopping keeps the rows of each of `groups` on one side of its split."""
+        X, targets = self._begin_fit(X, y, multi_output=True)
+        return self._train(X, finite_numbers("y", targets, np.float64), 0, sample_weight, groups)
+
+    def predict(self, X: Any) -> Array:
+        """Predictions: `(rows,)` for one target, otherwise `(rows, targets)`."""
+        X = self._inputs(X)
+        outputs = self.network_.outputs(X)
+        return outputs[:, 0] if self.n_outputs_ == 1 else outputs
