@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -17,6 +18,28 @@ class Column:
 
     name: str
     categories: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A column of float codes, NaN where missing, and the names that they stand for."""
+
+    codes: np.ndarray
+    names: tuple[Any, ...]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: np.ndarray) -> Categories:
+        return Categories(self.codes[rows], self.names)
+
+    def counts(self) -> np.ndarray:
+        known = self.codes[~np.isnan(self.codes)]
+        return np.bincount(known.astype(np.intp), minlength=len(self.names))
+
+    def recoded(self, new_codes: Sequence[float]) -> np.ndarray:
+        """Replace each code by its entry in `new_codes`."""
+        return np.array([*new_codes, np.nan])[np.nan_to_num(self.codes, nan=-1).astype(np.intp)]
 
 
 def category_name(value: Any) -> str:
@@ -50,7 +73,7 @@ def missing_mask(column: Any) -> np.ndarray:
 
 def as_numbers(column: Any, name: str) -> np.ndarray | None:
     """Return the column as floats with NaN where missing, or None if it holds categories."""
-    if str(getattr(column, "dtype", "")) == "category":
+    if isinstance(column, Categories) or str(getattr(column, "dtype", "")) == "category":
         return None
     array = np.asarray(column)
     if array.dtype.kind in "mMc":
@@ -69,11 +92,13 @@ def as_numbers(column: Any, name: str) -> np.ndarray | None:
     return numbers
 
 
-def as_categories(column: Any) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Return float codes with NaN where missing, and the sorted names they stand for."""
+def as_categories(column: Any) -> Categories:
+    """Code the column's values by their sorted names."""
+    if isinstance(column, Categories):
+        return column
     missing = missing_mask(column)
     names = [category_name(value) for value in np.asarray(column, dtype=object)[~missing]]
     positions = {name: position for position, name in enumerate(sorted(set(names)))}
     codes = np.full(len(missing), np.nan)
     codes[~missing] = [positions[name] for name in names]
-    return codes, tuple(positions)
+    return Categories(codes, tuple(positions))

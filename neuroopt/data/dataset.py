@@ -5,16 +5,31 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Collection
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.data.columns import Column, as_categories, as_numbers, missing_mask, named_columns
+from neuroopt.data.columns import (
+    Categories,
+    Column,
+    as_categories,
+    as_numbers,
+    missing_mask,
+    named_columns,
+)
 
 TASKS = ("classification", "regression")
 # A whole-number target with more distinct values than this is taken for a count or a score.
 MAX_GUESSED_CLASSES = 20
+
+
+class Origin(NamedTuple):
+    """The table as it was read, with the rows and columns that were then left out."""
+
+    rows: int
+    names: tuple[str, ...]
+    has_header: bool = True
 
 
 class Dataset:
@@ -41,13 +56,15 @@ class Dataset:
         notes: What the file reader left out or decided, one sentence each.
     """
 
+    DEFAULT_NAME = "data"
+
     def __init__(
         self,
         features: Any,
         target: Any,
         task: str | None = None,
         *,
-        name: str = "data",
+        name: str = DEFAULT_NAME,
         groups: Any = None,
         categorical: Collection[str] = (),
         credit: str = "",
@@ -59,12 +76,19 @@ class Dataset:
         self.notes: tuple[str, ...] = ()
         self.values, self.columns = _encode_features(features, categorical)
         self.target_name = str(getattr(target, "name", None) or "target")
-        labels = _one_per_row(target, "target", self.n_rows)
+        self.origin = Origin(self.n_rows, (*self.feature_names, self.target_name))
+        labels = _one_per_row(
+            target.codes if isinstance(target, Categories) else target, "target", self.n_rows
+        )
         self.task = guess_task(labels) if task is None else check_task(task)
         self.y, self.classes = _encode_target(labels, self.task)
+        if isinstance(target, Categories):
+            self.classes = tuple(target.names[int(code)] for code in self.classes)
+        if len(self.classes) == 1:
+            raise NeurooptError(f"the target is {self.classes[0]!r} in every row: nothing to learn")
         self.groups: np.ndarray | None = None
         if groups is not None:
-            codes, _ = as_categories(_one_per_row(groups, "groups", self.n_rows))
+            codes = as_categories(_one_per_row(groups, "groups", self.n_rows)).codes
             self.groups = codes.astype(np.int64)
 
     @property
@@ -132,11 +156,13 @@ def _encode_features(
         if len(column) != len(values):
             raise NeurooptError(f"column {name!r} has {len(column)} rows, not {len(values)}")
         numbers = None if name in categorical else as_numbers(column, name)
-        categories = None
         if numbers is None:
-            numbers, categories = as_categories(column)
-        values[:, position] = numbers
-        columns.append(Column(name, categories))
+            categories = as_categories(column)
+            values[:, position] = categories.codes
+            columns.append(Column(name, categories.names))
+        else:
+            values[:, position] = numbers
+            columns.append(Column(name))
     return values, tuple(columns)
 
 
@@ -159,6 +185,4 @@ def _encode_target(labels: np.ndarray, task: str) -> tuple[np.ndarray, tuple[Any
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError:
         raise NeurooptError("the target mixes text and numbers: use one kind of label") from None
-    if len(classes) < 2:
-        raise NeurooptError(f"the target is {classes.tolist()[0]!r} in every row: nothing to learn")
     return codes.astype(np.int64), tuple(classes.tolist())

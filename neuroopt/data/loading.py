@@ -1,24 +1,129 @@
-"""The one way from a name, a file or a Dataset to a Dataset."""
+"""The one way from a name, a file or a Dataset to a Dataset, and a description of what was read."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
 
 from neuroopt import registry
+from neuroopt.core.errors import NeurooptError
 from neuroopt.data.dataset import Dataset
+from neuroopt.data.names import find_column, listing, printable
+from neuroopt.data.options import OPENML_PREFIX, ColumnChoices, ColumnName, FileFormat
 
 
 def load_dataset(
     source: str | os.PathLike[str] | Dataset,
     *,
-    target: str | int | None = None,
-    drop: Sequence[str | int] = (),
-    group: str | int | None = None,
+    target: ColumnName | None = None,
+    drop: Sequence[ColumnName] = (),
+    group: ColumnName | None = None,
     task: str | None = None,
+    keep: Sequence[ColumnName] = (),
+    categorical: Sequence[ColumnName] = (),
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Dataset:
-    """Load a registered data set or a table file."""
+    """Load a registered data set, a table file or `openml:ID`.
+
+    >>> load_dataset("heart")
+    Dataset('heart', 303 rows, 13 features, classification)
+
+    The options are for files. A column is a name, in any case, or a position from 0.
+
+    Args:
+        target: The column to predict. By default one named like a target, or else the last.
+        drop: Columns to leave out.
+        group: Rows that share a value here stay on one side of every split.
+        task: "classification" or "regression"; guessed from the target if left out.
+        keep: Columns to use although they look like ids or dates.
+        categorical: Columns whose values are names, even if they look like numbers.
+        header: Whether the first row holds column names.
+        decimal: "point" or "comma".
+        encoding: The text encoding, such as "cp1252".
+        sheet: The sheet of a workbook.
+    """
+    choices = ColumnChoices(
+        target, _several(drop), _several(keep), _several(categorical), group, task
+    )
+    form = FileFormat(header, decimal, encoding, sheet)
     if isinstance(source, Dataset):
-        return source
-    dataset: Dataset = registry.resolve("dataset", str(source))
+        return _unchanged(source, choices)
+    if not is_file(source):
+        dataset = registry.resolve("dataset", str(source))
+        if not isinstance(dataset, Dataset):
+            raise NeurooptError(f"the loader of data set {source!r} must return a neuroopt.Dataset")
+        if dataset.name == Dataset.DEFAULT_NAME:
+            dataset.name = str(source)
+        return _unchanged(dataset, choices)
+
+    from neuroopt.data.files.interpreting import to_dataset
+    from neuroopt.data.files.reading import read_table
+
+    named = [str(column) for column in (target, group, *choices.drop) if column is not None]
+    table = read_table(os.fspath(source), form, expected=named)
+    return to_dataset(table, choices, Path(Path(source).name.removesuffix(".gz")).stem)
+
+
+def is_file(source: object) -> bool:
+    """Whether `load_dataset` reads this as a table, rather than look it up as a name."""
+    if not isinstance(source, str):
+        return isinstance(source, os.PathLike)
+    path = Path(source)
+    like_a_path = bool(path.suffix) or path.name != source or source.startswith(OPENML_PREFIX)
+    return like_a_path or path.is_file()
+
+
+def describe(dataset: Dataset) -> list[str]:
+    """Say in a few lines what was read."""
+    n_text = sum(column.categories is not None for column in dataset.columns)
+    kinds = f" ({n_text} categorical)" if n_text else ""
+    lines = [
+        f"{printable(dataset.name)}: {dataset.origin.rows:,} rows, {len(dataset.columns):,} "
+        f"features{kinds}: {listing(dataset.feature_names)}."
+    ]
+    target = f"Target {dataset.target_name!r}: {dataset.task}"
+    if dataset.is_classification:
+        counts = zip(dataset.classes, np.bincount(dataset.y), strict=True)
+        classes = listing([f"{label} ({count:,})" for label, count in counts])
+        lines.append(f"{target}, {len(dataset.classes)} classes: {classes}.")
+    else:
+        lines.append(f"{target}, from {dataset.y.min():g} to {dataset.y.max():g}.")
+    lines += dataset.notes
+    names = np.array(dataset.feature_names)
+    missing = np.isnan(dataset.values).sum(axis=0)
+    if missing.any():
+        lines.append(
+            f"Missing cells: {missing.sum():,}, in {listing(names[missing > 0].tolist())}."
+        )
+    constant = (np.fmax.reduce(dataset.values) == np.fmin.reduce(dataset.values)) & (missing == 0)
+    if constant.any():
+        lines.append(f"Constant, so without effect: {listing(names[constant].tolist())}.")
+    if dataset.scored_on_training_rows:
+        lines.append("Nothing can be held out: scores are those of the training rows.")
+    return lines
+
+
+def _several(columns: Sequence[ColumnName]) -> tuple[ColumnName, ...]:
+    return (columns,) if isinstance(columns, str | int) else tuple(columns)
+
+
+def _unchanged(dataset: Dataset, choices: ColumnChoices) -> Dataset:
+    """Refuse what would change a ready data set. A target meant for files beside it is harmless."""
+    retargeted = find_column(str(choices.target), dataset.feature_names) is not None
+    asked = {
+        "target": retargeted and choices.target is not None,
+        "drop": choices.drop,
+        "categorical": choices.categorical,
+        "group": choices.group is not None,
+        "task": choices.task not in (None, dataset.task),
+    }
+    for option, given in asked.items():
+        if given:
+            raise NeurooptError(f"{option} applies to files, not to the data set {dataset.name!r}")
     return dataset

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.data.columns import Column
+from neuroopt.data.columns import Categories, Column
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.metrics import classification_metrics, regression_metrics
 from neuroopt.data.splits import Split
@@ -117,7 +117,7 @@ def standardisation(values: np.ndarray) -> tuple[list[float], list[float]]:
 
 
 def _category_inputs(name: str, categories: tuple[str, ...], codes: np.ndarray) -> list[Input]:
-    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    counts = Categories(codes, categories).counts()
     seen = [categories[code] for code in np.flatnonzero(counts >= MIN_CATEGORY_ROWS)]
     if len(seen) == 2:
         return [Input(name, category=seen[1], opposite=seen[0])]

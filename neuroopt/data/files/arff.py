@@ -1,0 +1,48 @@
+"""Read Weka's ARFF. SciPy's reader refuses text attributes and cannot name a faulty line."""
+
+from __future__ import annotations
+
+import re
+
+import pyarrow.compute as pc
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.files.delimited import of_width, records, to_columns
+from neuroopt.data.files.table import Table, check_size
+
+_FLAGS = re.IGNORECASE | re.MULTILINE
+_START = re.compile(r"\s*(?:%.*\n\s*)*@relation", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S)""", _FLAGS)
+_DATA = re.compile(r"^[ \t]*@data.*\n", _FLAGS)
+
+
+def is_arff(text: str) -> bool:
+    return _START.match(text) is not None
+
+
+def read_arff(source: str, text: str) -> Table:
+    data = _DATA.search(text)
+    attributes = _ATTRIBUTE.findall(text, 0, data.start()) if data else []
+    if data is None or not attributes:
+        raise NeurooptError(f"{source} is not complete ARFF: it needs @attribute lines and @data")
+    names = ["".join(spellings).strip() for *spellings, _ in attributes]
+    check_size(source, text.count("\n"), len(names))
+    if re.compile(r"^[ \t]*\{", _FLAGS).search(text, data.end()):
+        raise NeurooptError(f"{source} is sparse ARFF, which is not supported: save it as dense")
+    first_line = text.count("\n", 0, data.end()) + 1
+    opening = re.compile(r"""(?:^|,)[ \t]*(['"])""", _FLAGS).search(text, data.end())
+    quote = opening[1] if opening else "'"
+    uncommented = re.sub(r"(?m)^[ \t]*%.*", "", text)
+    found = records(source, uncommented, ",", first_line, quote, escape=True)
+    rows = list(of_width(source, found, len(names)))
+    lines = [line for line, _ in rows]
+    return Table(
+        source,
+        names,
+        [pc.utf8_trim_whitespace(cells) for cells in to_columns(iter(rows), len(names))],
+        lambda row: f"line {lines[row]}",
+        categorical=frozenset(
+            name for name, (*_, kind) in zip(names, attributes, strict=True) if kind == "{"
+        ),
+        decimal=".",
+    )

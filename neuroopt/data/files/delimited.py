@@ -1,0 +1,163 @@
+"""Split CSV, TSV and space-aligned text into a grid of cells."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.files.layout import Grid
+from neuroopt.data.files.table import check_size
+
+Record = tuple[int, list[str]]
+SPACES = " "
+_SAMPLE_RECORDS = 200
+_BATCH_CELLS = 500_000
+
+
+def read_delimited(source: str, text: str, delimiter: str) -> Grid:
+    """Every record from the first of the usual width on must have that width."""
+    sample = _sample(text, delimiter)
+    if not sample:
+        raise NeurooptError(f"{source} is empty")
+    width, _ = _usual_width(sample)
+    check_size(source, text.count("\n"), width)
+    start = next(at for at, (_, cells) in enumerate(sample) if len(cells) == width)
+    first_line = sample[start][0]
+
+    def body() -> Iterator[Record]:
+        return of_width(source, records(source, text, delimiter, first_line), width)
+
+    def place(row: int) -> str:
+        return f"line {next(islice(body(), int(row), None))[0]}"
+
+    columns = _read_quickly(text, delimiter, first_line, width) or to_columns(body(), width)
+    above = (f"line {sample[start - 1][0]}", sample[start - 1][1]) if start else None
+    grid = Grid(source, columns, place, above)
+    if '"' in text:
+        _check_quotes(grid, delimiter)
+    return grid
+
+
+def find_delimiter(text: str) -> str:
+    """Choose the separator that gives the most records of one width."""
+    if declared := re.match(r'"?sep=(.)"?\n', text):
+        return declared[1]
+    samples = {delimiter: _sample(text, delimiter) for delimiter in "\t;|," + SPACES}
+    agreeing = {}
+    for delimiter, sample in samples.items():
+        width, count = _usual_width(sample) if sample else (0, 0)
+        agreeing[delimiter] = count if width > 1 else 0
+    best = max("\t;|,", key=agreeing.__getitem__)
+    spaced = [cell for _, cells in samples[SPACES] for cell in cells if "," in cell]
+    decimal_commas = best == "," and all(re.fullmatch(r"[-+]?\d+,\d+", cell) for cell in spaced)
+    # Titles and spaces inside cells must not tip the count.
+    margin = 3 if agreeing[best] else 0
+    if agreeing[SPACES] > (0 if decimal_commas else agreeing[best] + margin):
+        return SPACES
+    return best if agreeing[best] else ","
+
+
+def records(
+    source: str,
+    text: str,
+    delimiter: str,
+    first_line: int = 1,
+    quote: str = '"',
+    escape: bool = False,
+) -> Iterator[Record]:
+    """Yield the fields of each record, with the number of the line on which it starts."""
+    lines = islice((line[0] for line in re.finditer(r".*\n", text)), first_line - 1, None)
+    if delimiter == SPACES:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    escapechar = "\\" if escape else None
+    reader = csv.reader(
+        lines, delimiter=delimiter, quotechar=quote, escapechar=escapechar, skipinitialspace=True
+    )
+    line = first_line
+    try:
+        for cells in reader:
+            if cells:
+                yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error:
+        raise NeurooptError(
+            f"{source}, line {line}: a field never ends; is a quote open?"
+        ) from None
+
+
+def of_width(source: str, found: Iterator[Record], width: int) -> Iterator[Record]:
+    for line, cells in found:
+        if len(cells) == width:
+            yield line, cells
+        elif not _is_filler(cells):
+            raise NeurooptError(
+                f"{source}, line {line}: {len(cells)} fields, but the other lines have {width}"
+            )
+
+
+def to_columns(found: Iterator[Record], width: int) -> list[pa.Array]:
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    while batch := [cells for _, cells in islice(found, _BATCH_CELLS // width)]:
+        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
+            column.append(pa.array(cells, pa.string()))
+    return [pa.chunked_array(column, pa.string()).combine_chunks() for column in chunks]
+
+
+def _is_filler(cells: Sequence[str]) -> bool:
+    """Blank lines, comments, code fences and Excel's separator hint."""
+    text = " ".join(cells).strip()
+    return not text or text.startswith(("# ", "```", "sep=")) or text in ("#", "\x1a")
+
+
+def _sample(text: str, delimiter: str) -> list[Record]:
+    sample: list[Record] = []
+    try:
+        for line, cells in islice(records("", text, delimiter), 5 * _SAMPLE_RECORDS):
+            if any(map(str.strip, cells)) and not cells[0].startswith(("```", "sep=")):
+                sample.append((line, cells))
+            if len(sample) == _SAMPLE_RECORDS:
+                break
+    except NeurooptError:
+        pass  # If this is the right separator, the full read reports the fault.
+    return sample
+
+
+def _usual_width(sample: Sequence[Record]) -> tuple[int, int]:
+    """Return the commonest number of fields, the larger on a tie, and how often it occurs."""
+    data = [cells for _, cells in sample if not _is_filler(cells)] or [sample[0][1]]
+    return max(Counter(map(len, data)).items(), key=lambda item: item[::-1])
+
+
+def _read_quickly(text: str, delimiter: str, first_line: int, width: int) -> list[pa.Array] | None:
+    """Let Arrow read a regular file. It knows neither runs of spaces nor line numbers."""
+    if delimiter == SPACES or not delimiter.isascii() or f'{delimiter} "' in text:
+        return None
+    names = [str(position) for position in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text.encode()),
+            pyarrow.csv.ReadOptions(skip_rows=first_line - 1, column_names=names, block_size=2**23),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _check_quotes(grid: Grid, delimiter: str) -> None:
+    """A quote left open swallows whole rows, yet can leave every record its usual width."""
+    mark = re.escape(delimiter)
+    swallowed_row = rf"\n(?:[^\n{mark}]*{mark}){{{min(len(grid.columns) - 1, 50)}}}.*\n"
+    for cells in grid.columns:
+        row = pc.index(pc.match_substring_regex(cells, swallowed_row), True).as_py()
+        if row >= 0:
+            raise NeurooptError(f"{grid.source}, {grid.place(row)}: a quote is never closed")

@@ -1,0 +1,205 @@
+"""Turn a Table into a Dataset: choose the target, the features and the groups, and say why."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.columns import Categories
+from neuroopt.data.dataset import Dataset, Origin, check_task, guess_task
+from neuroopt.data.files import roles
+from neuroopt.data.files.labels import as_typed_values, merge_spellings, read_labels
+from neuroopt.data.files.numbers import NumberReader
+from neuroopt.data.files.table import Table
+from neuroopt.data.names import listing
+from neuroopt.data.options import ColumnChoices
+
+MAX_CATEGORIES = 1_000
+Values = np.ndarray | Categories
+
+
+def to_dataset(table: Table, choices: ColumnChoices, name: str) -> Dataset:
+    return _Interpreter(table, choices).dataset(name)
+
+
+class _Interpreter:
+    def __init__(self, table: Table, choices: ColumnChoices) -> None:
+        self.table, self.choices, self.names = table, choices, table.names
+        self.numbers = NumberReader(table)
+        self.notes = list(table.notes)
+        self.left_out = {table.position(column): "dropped" for column in choices.drop}
+        self.categorical = {table.position(column) for column in choices.categorical}
+        self.kept = {table.position(column) for column in choices.keep} | self.categorical
+        self.categorical |= {at for at, name in enumerate(self.names) if name in table.categorical}
+        self.group = None if choices.group is None else table.position(choices.group)
+        if self.group is not None and self.group not in self.kept:
+            self.left_out[self.group] = "the group"
+
+    def dataset(self, name: str) -> Dataset:
+        position = self._target_position()
+        target, task = self._read_target(position)
+        features = self._read_features(position)
+        groups = self._read_groups()
+        labelled = ~np.isnan(target.codes if isinstance(target, Categories) else target)
+        if not labelled.all():
+            count, first = (~labelled).sum(), self.table.place(int(labelled.argmin()))
+            self.notes.append(f"Rows left out for having no target: {count:,} (first: {first}).")
+            features = {column: values[labelled] for column, values in features.items()}
+            target = target[labelled]
+            groups = None if groups is None else groups[labelled]
+        dataset = Dataset(features, target, task, name=name, groups=groups)
+        dataset.target_name = self.names[position]
+        dataset.notes = (*self._left_out_notes(), *self.notes)
+        width = max(at for at in range(len(self.names)) if self.left_out.get(at) != "empty") + 1
+        dataset.origin = Origin(self.table.n_rows, tuple(self.names[:width]), self.table.has_header)
+        return dataset
+
+    def _target_position(self) -> int:
+        chosen = self.table.target if self.choices.target is None else self.choices.target
+        if chosen is not None:
+            position = self.table.position(chosen)
+            if position in self.left_out:
+                raise NeurooptError(
+                    f"column {self.names[position]!r} cannot be both the target and "
+                    f"{self.left_out[position]}"
+                )
+            return position
+        usable = [at for at in range(len(self.names)) if at not in self.left_out]
+        while usable and not read_labels(self.table, usable[-1]).names:
+            usable.pop()
+        if not usable:
+            raise NeurooptError(f"{self.table.source} has no column left to be the target")
+        position = roles.default_target(self.names, usable)
+        if self.names[position] != "target":
+            self.notes.append(f"Took {self.names[position]!r} as the target; --target changes it.")
+        return position
+
+    def _read_target(self, position: int) -> tuple[Values, str]:
+        name, task = self.names[position], self.choices.task and check_task(self.choices.task)
+        if not task and position in self.categorical:
+            task = "classification"
+        numbers = None
+        if task != "classification":
+            cure = "correct it, or pass --task classification"
+            numbers = self.numbers.read(position, cure, required=task == "regression")
+        if numbers is not None:
+            known = numbers[~np.isnan(numbers)]
+            if len(known) and (task or guess_task(known)) == "regression":
+                return numbers, "regression"
+        labels = (
+            self._labels(position) if numbers is None else self._number_labels(position, numbers)
+        )
+        counts = labels.counts()
+        if not len(counts):
+            raise NeurooptError(f"the target {name!r} is empty: name another with --target")
+        if len(counts) > min(MAX_CATEGORIES, max(20, counts.sum() / 2)):
+            raise NeurooptError(
+                f"the target {name!r} has {len(counts):,} different labels in {counts.sum():,} "
+                f"rows, too many for classes (the limit is {MAX_CATEGORIES:,}, and half the "
+                "rows): check --target and --task"
+            )
+        return as_typed_values(labels), "classification"
+
+    def _number_labels(self, position: int, numbers: np.ndarray) -> Categories:
+        """Equal numbers are one class, spelled as in its first row."""
+        values, first_rows = np.unique(numbers, return_index=True)
+        values, first_rows = values[~np.isnan(values)], first_rows[~np.isnan(values)]
+        codes = np.where(np.isnan(numbers), np.nan, values.searchsorted(numbers))
+        return Categories(codes, tuple(self.table.text(position).take(first_rows).to_pylist()))
+
+    def _labels(self, position: int) -> Categories:
+        labels, respelled = merge_spellings(read_labels(self.table, position))
+        if respelled:
+            pairs = listing([f"{old!r} as {new!r}" for old, new in respelled.items()], 3)
+            self.notes.append(f"In {self.names[position]!r}, read {pairs}.")
+        return labels
+
+    def _read_features(self, target: int) -> dict[str, Values]:
+        for position in roles.other_targets(self.names, target) - self.kept:
+            self.left_out.setdefault(position, "another target")
+        features: dict[str, Values] = {}
+        leading = True
+        for position, name in enumerate(self.names):
+            if position != target and position not in self.left_out:
+                values = self._read_feature(position, leading)
+                if isinstance(values, str):
+                    self.left_out[position] = values
+                elif name in features or name == self.names[target]:
+                    raise NeurooptError(
+                        f"{self.table.source} has two columns named {name!r}: rename one"
+                    )
+                else:
+                    features[name] = values
+            leading &= self.left_out.get(position) in (roles.ROW_NUMBER, "empty")
+        if not features:
+            reasons = " ".join(self._left_out_notes()) or "It has only one column."
+            raise NeurooptError(f"{self.table.source} has no column to learn from. {reasons}")
+        return features
+
+    def _read_feature(self, position: int, leading: bool) -> Values | str:
+        """Return the column's values, or the reason to leave it out."""
+        name, judged = self.names[position], position not in self.kept
+        if judged and roles.is_named_like_id(name):
+            labels = read_labels(self.table, position)
+            if labels.names and (reason := roles.reason_by_name(name, labels, leading)):
+                return reason
+        numbers = None
+        if position not in self.categorical and not (judged and roles.names_categories(name)):
+            cure = f"correct it, or pass --categorical {name!r} or --drop {name!r}"
+            numbers = self.numbers.read(position, cure)
+        if numbers is not None:
+            if np.isnan(numbers).all():
+                return "empty"
+            return (judged and roles.reason_by_numbers(name, numbers, leading)) or numbers
+        labels = read_labels(self.table, position)
+        if not labels.names:
+            return "empty"
+        if judged and (reason := roles.reason_by_labels(labels)):
+            return reason
+        if len(labels.names) > MAX_CATEGORIES:
+            raise NeurooptError(
+                f"column {name!r} has {len(labels.names):,} categories, and the limit is "
+                f"{MAX_CATEGORIES:,}: pass --drop {name!r}, or --group {name!r} for patients"
+            )
+        return self._labels(position)
+
+    def _read_groups(self) -> np.ndarray | None:
+        """Use the named group or, failing that, an identifier that repeats."""
+        identifiers = [at for at, why in self.left_out.items() if why.startswith(roles.IDENTIFIER)]
+        found = []
+        for position in identifiers if self.group is None else [self.group]:
+            if self.group is None and _all_differ(self.table.cells[position]):
+                continue
+            labels, _ = merge_spellings(read_labels(self.table, position))
+            if self.group is not None or self._groups_rows(position, labels):
+                found.append((len(labels.names), position, labels.codes))
+        if not found:
+            return None
+        count, position, codes = min(found, key=lambda group: group[:2])
+        self.notes.append(
+            f"Rows that share a value of {self.names[position]!r} ({count:,} groups) stay on one "
+            "side of every split."
+        )
+        return np.where(np.isnan(codes), -1 - np.arange(len(codes)), codes)
+
+    def _groups_rows(self, position: int, labels: Categories) -> bool:
+        repeats = len(labels.names) > 1 and labels.counts().max() > 1
+        return repeats and roles.identifies_subjects(self.names[position], labels)
+
+    def _left_out_notes(self) -> list[str]:
+        by_reason = defaultdict(list)
+        for position, reason in sorted(self.left_out.items()):
+            by_reason[reason].append(self.names[position])
+        if not by_reason:
+            return []
+        parts = "; ".join(f"{listing(names)} ({reason})" for reason, names in by_reason.items())
+        undoable = by_reason.keys() - {"dropped", "the group", "empty"}
+        return [f"Left out: {parts}." + (" --keep COLUMN brings one back." if undoable else "")]
+
+
+def _all_differ(cells: pa.Array) -> bool:
+    return bool(pc.count_distinct(cells).as_py() == len(cells))

@@ -1,0 +1,197 @@
+"""Find the table in a grid of cells: its header, and the titles, units and totals around it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.files.numbers import MISSING, MISSING_NUMBER, is_number
+from neuroopt.data.files.table import Table
+from neuroopt.data.names import column_key
+
+Row = Sequence[str]
+_HEAD_ROWS = 80
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+
+
+@dataclass
+class Grid:
+    """Columns of text, straight from a sheet or a text file.
+
+    Attributes:
+        place: Says where a row of the grid is in the file.
+        above: The line just above the grid, if it has another number of fields.
+    """
+
+    source: str
+    columns: list[pa.Array]
+    place: Callable[[int], str]
+    above: tuple[str, Row] | None = None
+
+
+def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Table:
+    """Name the columns and cut away what is not data. `expected` are names the user relies on."""
+    columns = [pc.utf8_trim(cells, " \t\r\n\0\u00a0\u3000\ufeff\u200b") for cells in grid.columns]
+    filled = np.zeros(len(columns[0]), dtype=bool)
+    for cells in columns:
+        filled |= np.asarray(pc.not_equal(cells, ""))
+    rows = np.flatnonzero(filled)
+    if not len(rows):
+        raise NeurooptError(f"{grid.source} is empty")
+    head = list(zip(*(cells.take(rows[:_HEAD_ROWS]).to_pylist() for cells in columns), strict=True))
+    keys = {column_key(name) for name in expected if not is_number(name)}
+    names, start = _find_header(grid, head, header, keys)
+    notes = []
+    if names is not None and _is_second_header(head[start:]):
+        if _names_better(head[start], names, keys):
+            names = head[start]
+        else:
+            notes.append(f"Skipped {grid.place(rows[start])}: it holds units, not data.")
+        start += 1
+    rows = rows[start:]
+    if len(rows) > 2 and _is_total([cells[rows[-1]].as_py() for cells in columns], head[start:]):
+        notes.append(f"Skipped {grid.place(rows[-1])}: it sums up the rows above it.")
+        rows = rows[:-1]
+    if not len(rows):
+        raise NeurooptError(f"{grid.source} has a header but no rows of data")
+    if rows[-1] - rows[0] + 1 == len(rows):
+        columns = [cells[rows[0] : rows[-1] + 1] for cells in columns]
+    else:
+        columns = [cells.take(rows) for cells in columns]
+    table = Table(grid.source, [], columns, lambda row: grid.place(rows[row]), notes=notes)
+    _name_columns(table, names)
+    return table
+
+
+def _name_columns(table: Table, names: Row | None) -> None:
+    if names is None:
+        table.has_header = False
+        table.names = [str(position) for position in range(len(table.cells))]
+        return
+    names = [names[0].removeprefix("# "), *names[1:]]
+    used = [
+        (" ".join(name.split()), cells)
+        for name, cells in zip(names, table.cells, strict=True)
+        if name or pc.any(pc.not_equal(cells, "")).as_py()
+    ]
+    table.names = [name or f"Unnamed: {position}" for position, (name, _) in enumerate(used)]
+    table.cells = [cells for _, cells in used]
+
+
+def _find_header(
+    grid: Grid, head: Sequence[Row], header: bool | None, keys: set[str]
+) -> tuple[Row | None, int]:
+    """Return the column names, if any, and the position in `head` of the row after them."""
+    counts = [sum(map(bool, row)) for row in head]
+    widest = max(counts)
+    first = next(
+        at for at, count in enumerate(counts) if count == widest or count > max(2, widest / 2)
+    )
+    if header is not False:
+        # A header can be narrower than its rows, when a saved index has no name.
+        for at in (first, first - 1) if first and counts[first - 1] >= widest - 1 else (first,):
+            verdict = _is_header(head[at], head[at + 1 :], keys)
+            if verdict or (verdict is None and header):
+                return head[at], at + 1
+            if verdict is None:
+                raise NeurooptError(
+                    f"cannot tell whether the first row of {grid.source} "
+                    f"({', '.join(head[at][:4])[:60]!r}) holds names: pass --header or --no-header"
+                )
+    if grid.above is not None and len(grid.above[1]) > max(1, len(head[0]) // 2):
+        return _fit_header(grid.source, *grid.above, head), 0
+    if header:
+        return head[first], first + 1
+    titles = 0
+    while titles < first and counts[titles] == 1 and _is_title(head[titles], head[first:]):
+        titles += 1
+    return None, titles
+
+
+def _is_title(row: Row, body: Sequence[Row]) -> bool:
+    return _is_word(row[0]) and all(other[0] != row[0] for other in body)
+
+
+def _is_word(cell: str) -> bool:
+    return not is_number(cell) and cell.lower() not in MISSING_NUMBER
+
+
+def _holds_numbers(cells: Row) -> bool:
+    return sum(map(is_number, cells)) > sum(map(_is_word, cells))
+
+
+def _is_header(row: Row, body: Sequence[Row], keys: set[str]) -> bool | None:
+    """Weigh a row against the rows below it. None means that it could be either."""
+    named = [cell for cell in row if cell]
+    if len(named) > 2 and named == [str(position) for position in range(len(named))]:
+        return True
+    numbers = [float(cell) for cell in row if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
+    over_numbers = novel = like_data = recurring = 0
+    for cell, *below in zip(row, *body, strict=True):
+        recurs = bool(cell) and cell in below
+        if _is_word(cell) and not recurs:
+            if column_key(cell) in keys:
+                return True
+            over_numbers += _holds_numbers(below)
+            novel += len(set(below)) <= len(below) / 4
+        else:
+            like_data += recurs or is_number(cell)
+            recurring += recurs
+    # Years or wavelengths as names: they run in order, and are not found below.
+    scale = len(numbers) > 1 and not recurring and all(a < b for a, b in pairwise(numbers))
+    if not like_data or over_numbers > like_data or (scale and (over_numbers or novel)):
+        return True
+    return None if over_numbers else False
+
+
+def _fit_header(source: str, place: str, names: Row, head: Sequence[Row]) -> Row:
+    """Fit names to rows of another width, where the reason for the difference is plain."""
+    width = len(head[0])
+    names = [name.strip() for name in names if name != "#"]
+    if not _holds_numbers(names):
+        if not any(names[width:]) and not any(any(row[len(names) :]) for row in head):
+            return [*names, *[""] * width][:width]
+        first = [row[0] for row in head]
+        numbered = first == [str(number + 1) for number in range(len(first))]
+        labelled = all(map(_is_word, first)) and len(set(first)) == len(first)
+        if len(names) == width - 1 and len(head) > 1 and (numbered or labelled):
+            return ["", *names]  # R's write.table gives its row names no heading.
+    raise NeurooptError(f"{source}, {place}: {len(names)} fields, but the rows below have {width}")
+
+
+def _is_second_header(rows: Sequence[Row]) -> bool:
+    """Tell units or sub-headings from a first row of data that has gaps or a typing slip."""
+    if len(rows) < 2 or any(map(is_number, rows[0])):
+        return False
+    units, others = [], []
+    for cell, *below in zip(*rows, strict=True):
+        if _holds_numbers(below):
+            units.append(cell)
+        elif cell in below and cell:
+            return False
+        elif cell:
+            others.append(cell)
+    worded = any(unit.lower() not in MISSING and not re.search(r"\d", unit) for unit in units)
+    return worded and (len(units) > 1 or not others)
+
+
+def _names_better(lower: Row, upper: Row, keys: set[str]) -> bool:
+    def merit(row: Row) -> tuple[int, int]:
+        return len(keys & set(map(column_key, row))), len(set(filter(_is_word, row)))
+
+    return merit(lower) > merit(upper)
+
+
+def _is_total(row: Row, body: Sequence[Row]) -> bool:
+    words = [(position, cell) for position, cell in enumerate(row) if _is_word(cell)]
+    if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
+        return False
+    position, word = words[0]
+    return not any(row[:position]) and all(other[position] != word for other in body[:-1])

@@ -1,0 +1,84 @@
+"""Open a file of any supported format as a Table. The format is told by content, not by name."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+
+import charset_normalizer
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.files.arff import is_arff, read_arff
+from neuroopt.data.files.delimited import find_delimiter, read_delimited
+from neuroopt.data.files.layout import find_table
+from neuroopt.data.files.table import MAX_FILE_BYTES, Table, check_bytes
+from neuroopt.data.files.typed import read_openml, read_parquet
+from neuroopt.data.options import OPENML_PREFIX, FileFormat
+
+# What Excel writes, on Windows and macOS, in the languages that it ships in.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251"]
+_ENCODINGS += ["cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "cp874", "cp932"]
+_ENCODINGS += ["gb18030", "cp949", "cp950", "mac_roman", "cp850", "cp437", "cp866"]
+
+
+def read_table(source: str, form: FileFormat, expected: Collection[str] = ()) -> Table:
+    """Read a path or `openml:ID`. Names in `expected` help to recognise the header."""
+    table = (
+        read_openml(source) if source.startswith(OPENML_PREFIX) else _read(source, form, expected)
+    )
+    if not table.n_rows:
+        raise NeurooptError(f"{source} has a header but no rows of data")
+    table.decimal = form.decimal_mark or table.decimal
+    return table
+
+
+def _read(path: str, form: FileFormat, expected: Collection[str]) -> Table:
+    data, source = _read_bytes(Path(path)), Path(path).name
+    if data.startswith(b"PAR1"):
+        return read_parquet(source, data)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from neuroopt.data.files.workbook import read_workbook
+
+        grid, notes = read_workbook(source, data, form.sheet)
+        table = find_table(grid, form.header, expected)
+    else:
+        text, notes = _decode(source, data, form.encoding)
+        del data
+        if is_arff(text):
+            table = read_arff(source, text)
+        else:
+            delimiter = find_delimiter(text)
+            table = find_table(read_delimited(source, text, delimiter), form.header, expected)
+            table.semicolons = delimiter == ";"
+    table.notes[:0] = notes
+    return table
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        check_bytes(path.name, path.stat().st_size)
+        data = path.read_bytes()
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
+            check_bytes(path.name, len(data))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise NeurooptError(f"{path.name} is a damaged or truncated gzip file") from None
+    except OSError as error:
+        raise NeurooptError(f"cannot read {path}: {error.strerror}") from None
+    return data
+
+
+def _decode(source: str, data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """Return text in which every line ends with a line feed, and a note if it was a guess."""
+    allowed = [encoding] if encoding else _ENCODINGS
+    match = charset_normalizer.from_bytes(data, cp_isolation=allowed).best()
+    if match is None:
+        kind = f"{encoding} text" if encoding else "text, a workbook or Parquet"
+        raise NeurooptError(f"{source} is not {kind}; if it is text, name its --encoding")
+    text = str(match).replace("\r\n", "\n").replace("\r", "\n")
+    certain = encoding or match.encoding.startswith(("ascii", "utf"))
+    note = f"Read as {match.encoding} text; if letters look wrong, pass --encoding."
+    return text if text.endswith("\n") else text + "\n", [] if certain else [note]

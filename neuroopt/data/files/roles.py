@@ -1,0 +1,115 @@
+"""Recognise the columns that must not be features: ids, row numbers, dates, other targets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from neuroopt.data.columns import Categories
+from neuroopt.data.names import column_key
+
+IDENTIFIER = "an identifier"
+ROW_NUMBER = "a row number"
+
+_TARGET_NAMES = ("target", "class", "label", "outcome", "diagnosis")
+_SERIAL_TARGET = re.compile(r"(y|target|label|output|outcome|response) ?\d+")
+_SUBJECT = "(?:patient|pat|pt|subject|subj|participant|person|case|sample|specimen|record|animal)"
+_NUMBERED = "(?:id|identifier|no|nr|num|number|code|name|#)"
+_SUBJECT_ID = re.compile(
+    rf"id|pid|identifier|uuid|mrn|ssn|usubjid|{_SUBJECT} ?(?:code )?{_NUMBERED}|id ?{_SUBJECT}"
+)
+_MAYBE_SUBJECT = re.compile("patient|subject|participant|name")
+_OTHER_ID = re.compile(r".* (?:id|uuid|identifier)|id .*")
+_MAYBE_ID = re.compile(rf"(?:.* )?(?:{_NUMBERED}|{_SUBJECT}|key|index|row|idx)|.*id")
+_SAVED_INDEX = re.compile(r"unnamed: \d+|index level \d+|row ?(?:names?|number|id)")
+_POSITIONAL = re.compile(r"(?:[a-z]|col|column|var|attr|feature)? ?\d+")
+_DATE = re.compile(
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
+    r"|\d\d?[- ][^\W\d]{3,9}\.?[- ](?:\d\d){1,2}|[^\W\d]{3,9}\.? \d\d?, \d{4})(?:[ T]\d.*)?"
+)
+# With fewer values than this, a column such as `ward_id` names categories.
+_MANY = 20
+
+
+def default_target(names: Sequence[str], usable: Sequence[int]) -> int:
+    """Choose the column with a target's usual name, or else the last one."""
+    keys = {column_key(names[position]): position for position in usable}
+    return next((keys[name] for name in _TARGET_NAMES if name in keys), usable[-1])
+
+
+def other_targets(names: Sequence[str], target: int) -> set[int]:
+    """Y2 beside the target Y1 is an answer too, unless most columns are named that way."""
+    found = [_SERIAL_TARGET.fullmatch(column_key(name)) for name in names]
+    stems = [match and match[1] for match in found]
+    siblings = {at for at, stem in enumerate(stems) if stem and stem == stems[target]}
+    return siblings - {target} if len(siblings) <= len(names) / 2 else set()
+
+
+def is_named_like_id(name: str) -> bool:
+    """Whether `reason_by_name` could object, so that the column's values are worth counting."""
+    patterns = (_SUBJECT_ID, _MAYBE_SUBJECT, _OTHER_ID, _MAYBE_ID, _SAVED_INDEX)
+    return any(pattern.fullmatch(_words(name)) for pattern in patterns)
+
+
+def reason_by_name(name: str, labels: Categories, leading: bool) -> str | None:
+    """Judge a column whose name suggests an id, before its cells are read as numbers."""
+    words, distinct, n_rows = _words(name), len(labels.names), len(labels.codes)
+    if _SUBJECT_ID.fullmatch(words) or (_MAYBE_SUBJECT.fullmatch(words) and distinct > 4):
+        return IDENTIFIER
+    if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", label) for label in labels.names[:_MANY]):
+        return None
+    if _SAVED_INDEX.fullmatch(words):
+        return ROW_NUMBER if leading or distinct == n_rows else None
+    if _OTHER_ID.fullmatch(words):
+        return IDENTIFIER if distinct > min(_MANY, n_rows / 2) else None
+    return IDENTIFIER if distinct == n_rows >= _MANY else None
+
+
+def names_categories(name: str) -> bool:
+    """The few values of a column such as `ward_id` are names, even if they look like numbers."""
+    return _OTHER_ID.fullmatch(_words(name)) is not None
+
+
+def identifies_subjects(name: str, labels: Categories) -> bool:
+    """Whether rows that share this identifier are likely to come from one patient."""
+    words = _words(name)
+    named = _SUBJECT_ID.fullmatch(words) or _MAYBE_SUBJECT.fullmatch(words)
+    return bool(named) or len(labels.names) > _MANY
+
+
+def reason_by_numbers(name: str, numbers: np.ndarray, leading: bool) -> str | None:
+    """Judge a numeric column. `leading` means that only row numbers stand to its left."""
+    if len(numbers) < _MANY / 2 or np.any(numbers[:_MANY] % 1) or np.any(numbers % 1):
+        return None
+    low, high = numbers.min(), numbers.max()
+    if low in (0, 1) and high - low + 1 == len(numbers) == len(np.unique(numbers)):
+        return ROW_NUMBER
+    if "date" in _words(name).split() and low > 10_000:
+        return "dates"
+    if not leading or len(numbers) < _MANY:
+        return None
+    rising = np.mean(np.diff(numbers) > 0)
+    if _POSITIONAL.fullmatch(_words(name)):
+        # Sample numbers are given out in order, with some repeats and late arrivals.
+        is_id = rising > 0.7 and len(np.unique(numbers)) > 0.8 * len(numbers)
+    else:
+        is_id = rising == 1 and len(numbers) > 100
+    return IDENTIFIER if is_id else None
+
+
+def reason_by_labels(labels: Categories) -> str | None:
+    """Judge a text column."""
+    counts = labels.counts()
+    glance = labels.names[:: max(1, len(labels.names) // 100)]
+    if sum(_DATE.fullmatch(label) is not None for label in glance) > len(glance) / 2:
+        return "dates"
+    if counts.max() == 1 or len(counts) > max(_MANY, counts.sum() / 2):
+        return "an identifier or free text"
+    return None
+
+
+def _words(name: str) -> str:
+    """Turn "PatientID" and "patient.id" into "patient id"."""
+    return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", " ", name))

@@ -1,0 +1,82 @@
+"""The cells of a file under their column names, before anything is taken for a number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.names import find_column, no_such_column
+
+MAX_FILE_BYTES = 1_000_000_000
+MAX_CELLS = 250_000_000
+MAX_COLUMNS = 50_000
+
+
+@dataclass
+class Table:
+    """Columns of trimmed text, or of numbers where the format has them.
+
+    Attributes:
+        place: Says where a row is in the file, such as "line 7", for messages.
+        has_header: False where the names are just positions.
+        categorical: Columns that the file itself declares to be categories.
+        target: The target that the file itself declares.
+        decimal: The decimal mark, if the user named it.
+        semicolons: Whether semicolons separate the fields, which puts "1.234" in doubt.
+    """
+
+    source: str
+    names: list[str]
+    cells: list[pa.Array]
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    has_header: bool = True
+    notes: list[str] = field(default_factory=list)
+    categorical: frozenset[str] = frozenset()
+    target: str | None = None
+    decimal: str | None = None
+    semicolons: bool = False
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.cells[0])
+
+    def position(self, column: str | int) -> int:
+        """Find a column by name or, failing that, by its position from 0."""
+        found = find_column(str(column), self.names)
+        if found is not None:
+            return found
+        if str(column).isdecimal() and int(column) < len(self.names):
+            return int(column)
+        if self.has_header:
+            raise NeurooptError(f"{self.source} has {no_such_column(str(column), self.names)}")
+        raise NeurooptError(
+            f"{self.source} has no header, so it has no column {column!r}: give a position from 0 "
+            f"to {len(self.names) - 1}, or pass --header if its first row does hold names"
+        )
+
+    def text(self, position: int) -> pa.Array:
+        """Return a column as text, with "" where it is empty."""
+        return self.cells[position].cast(pa.string()).fill_null("")
+
+    def cell_error(self, position: int, row: int, problem: str) -> NeurooptError:
+        value = str(self.cells[position][row].as_py())[:60]
+        column = self.names[position]
+        return NeurooptError(
+            f"{self.source}, {self.place(row)}, column {column!r}: {value!r} {problem}"
+        )
+
+
+def check_size(source: str, n_rows: int, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
+        raise NeurooptError(
+            f"{source} has {n_rows:,} rows and {n_columns:,} columns; the limits are "
+            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
+        )
+
+
+def check_bytes(source: str, n_bytes: int) -> None:
+    if n_bytes > MAX_FILE_BYTES:
+        raise NeurooptError(f"{source} holds over {MAX_FILE_BYTES:,} bytes, which is the limit")

@@ -1,0 +1,65 @@
+"""Read sources whose columns have names and types already: Parquet and OpenML."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.files.table import Table, check_size
+
+
+def read_parquet(source: str, data: bytes) -> Table:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        check_size(source, file.metadata.num_rows, file.metadata.num_columns)
+        return _from_arrow(source, file.read())
+    except (pa.ArrowException, OSError) as error:
+        raise NeurooptError(f"{source} is not a readable Parquet file: {error}") from None
+
+
+def read_openml(source: str) -> Table:
+    from sklearn.datasets import fetch_openml
+
+    identifier = source.partition(":")[2]
+    if not identifier.isdecimal():
+        raise NeurooptError(f"{source}: give the data set's number, as in openml:61")
+    try:
+        fetched = fetch_openml(data_id=int(identifier), as_frame=True)
+    except (OSError, ValueError) as error:
+        raise NeurooptError(f"cannot fetch {source}: {error}") from None
+    check_size(source, *fetched.frame.shape)
+    table = _from_arrow(source, pa.Table.from_pandas(fetched.frame, preserve_index=False))
+    table.target = next(iter(fetched.target_names), None)
+    return table
+
+
+def _from_arrow(source: str, arrow: pa.Table) -> Table:
+    if not arrow.num_columns:
+        raise NeurooptError(f"{source} is empty")
+    names = [name.strip() for name in arrow.column_names]
+    columns = list(zip(names, arrow.columns, strict=True))
+    return Table(
+        source,
+        names,
+        [_cells(source, name, column) for name, column in columns],
+        categorical=frozenset(n for n, column in columns if pa.types.is_dictionary(column.type)),
+    )
+
+
+def _cells(source: str, name: str, column: pa.ChunkedArray) -> pa.Array:
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return column.combine_chunks()
+    if pa.types.is_decimal(column.type):
+        return column.cast(pa.float64()).combine_chunks()
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowException:
+        raise NeurooptError(
+            f"{source}: column {name!r} holds {column.type}, not one value a cell; remove it"
+        ) from None
+    if pa.types.is_boolean(column.type):
+        text = pc.utf8_capitalize(text)
+    return pc.utf8_trim_whitespace(text.fill_null("")).combine_chunks()
