@@ -18,12 +18,17 @@ from neuroopt.core.run import Result
 from neuroopt.core.space import Array, Space
 from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
+from neuroopt.kernels import kernel, random_bits
 from neuroopt.registry import hookimpl, label, resolve
 from neuroopt.study.protocol import StudyProblem, Trial
 
 if TYPE_CHECKING:
     from neuroopt.data.loading import load_dataset
     from neuroopt.models.estimators import NeuroClassifier, NeuroRegressor
+    from neuroopt.models.model_file import load_model, save_model
+    from neuroopt.models.onnx_export import export_onnx
+    from neuroopt.models.table_model import TableModel
+    from neuroopt.models.training import train
     from neuroopt.study.results import Study, load_study
 
 __version__ = "0.1.0"
@@ -33,8 +38,13 @@ _LAZY = {
     "NeuroClassifier": "neuroopt.models.estimators",
     "NeuroRegressor": "neuroopt.models.estimators",
     "Study": "neuroopt.study.results",
+    "TableModel": "neuroopt.models.table_model",
+    "export_onnx": "neuroopt.models.onnx_export",
     "load_dataset": "neuroopt.data.loading",
+    "load_model": "neuroopt.models.model_file",
     "load_study": "neuroopt.study.results",
+    "save_model": "neuroopt.models.model_file",
+    "train": "neuroopt.models.training",
 }
 
 __all__ = [
@@ -61,20 +71,27 @@ __all__ = [
     "SquaredError",
     "Study",
     "StudyProblem",
+    "TableModel",
     "Targets",
     "Task",
     "Trial",
     "atomic_write",
+    "export_onnx",
     "hookimpl",
+    "kernel",
     "label",
     "load_dataset",
+    "load_model",
     "load_study",
     "minimize",
     "option",
     "probabilities",
+    "random_bits",
     "require",
     "resolve",
+    "save_model",
     "suggest",
+    "train",
 ]
 
 

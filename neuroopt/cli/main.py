@@ -8,11 +8,15 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from neuroopt.cli import export, predict, train
 from neuroopt.cli import list as list_command
 from neuroopt.core.errors import NeurooptError
 from neuroopt.registry import installed
 
 BUILT_IN = {
+    "train": train,
+    "predict": predict,
+    "export": export,
     "list": list_command,
 }
 

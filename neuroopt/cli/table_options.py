@@ -19,6 +19,7 @@ def add_column_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--categorical", **many, help="this column's values are names")
     group.add_argument("--group", **one, help="keep rows that share this value on one side")
     group.add_argument("--task", choices=TASKS, help="default: told from the target")
+    group.add_argument("--positive", metavar="LABEL", help="of two classes, the one to detect")
 
 
 def add_format_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from neuroopt.data.options import OPENML_PREFIX, ColumnChoices, ColumnName, File
 
 
 def load_dataset(
-    source: str | os.PathLike[str] | Dataset,
+    source: Any,
     *,
     target: ColumnName | None = None,
     drop: Sequence[ColumnName] = (),
     group: ColumnName | None = None,
     task: str | None = None,
+    positive: object = None,
     keep: Sequence[ColumnName] = (),
     categorical: Sequence[ColumnName] = (),
     header: bool | None = None,
@@ -29,18 +31,19 @@ def load_dataset(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Dataset:
-    """Load a registered data set, a table file or `openml:ID`.
+    """Load a registered data set, a table file, `openml:ID` or a pandas DataFrame.
 
     >>> load_dataset("heart")
     Dataset('heart', 303 rows, 13 features, classification)
 
-    The options are for files. A column is a name, in any case, or a position from 0.
+    The options are for files and DataFrames. A column is a name, in any case, or a position from 0.
 
     Args:
         target: The column to predict. By default one named like a target, or else the last.
         drop: Columns to leave out.
         group: Rows that share a value here stay on one side of every split.
         task: "classification" or "regression"; guessed from the target if left out.
+        positive: Of two classes, the one that F1 and sensitivity are about. It is put second.
         keep: Columns to use although they look like ids or dates.
         categorical: Columns whose values are names, even if they look like numbers.
         header: Whether the first row holds column names.
@@ -49,12 +52,12 @@ def load_dataset(
         sheet: The sheet of a workbook.
     """
     choices = ColumnChoices(
-        target, _several(drop), _several(keep), _several(categorical), group, task
+        target, _several(drop), _several(keep), _several(categorical), group, task, positive
     )
     form = FileFormat(header, decimal, encoding, sheet)
     if isinstance(source, Dataset):
         return _unchanged(source, choices)
-    if not is_file(source):
+    if isinstance(source, str) and not is_file(source):
         dataset = registry.resolve("dataset", str(source))
         if not isinstance(dataset, Dataset):
             raise NeurooptError(f"the loader of data set {source!r} must return a neuroopt.Dataset")
@@ -64,7 +67,15 @@ def load_dataset(
 
     from neuroopt.data.files.interpreting import to_dataset
     from neuroopt.data.files.reading import read_table
+    from neuroopt.data.files.typed import read_frame
 
+    if hasattr(source, "iloc") and source.ndim == 2:
+        return to_dataset(read_frame("the DataFrame", source), choices, Dataset.DEFAULT_NAME)
+    if not is_file(source):
+        raise NeurooptError(
+            f"data must be a name, a path, a DataFrame or a Dataset, got {type(source).__name__}; "
+            "for arrays, pass neuroopt.Dataset(X, y)"
+        )
     named = [str(column) for column in (target, group, *choices.drop) if column is not None]
     table = read_table(os.fspath(source), form, expected=named)
     return to_dataset(table, choices, Path(Path(source).name.removesuffix(".gz")).stem)
@@ -121,6 +132,7 @@ def _unchanged(dataset: Dataset, choices: ColumnChoices) -> Dataset:
         "drop": choices.drop,
         "categorical": choices.categorical,
         "group": choices.group is not None,
+        "positive": choices.positive is not None,
         "task": choices.task not in (None, dataset.task),
     }
     for option, given in asked.items():

@@ -45,3 +45,4 @@ class ColumnChoices:
     categorical: Sequence[ColumnName] = ()
     group: ColumnName | None = None
     task: str | None = None
+    positive: object = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -57,14 +56,14 @@ class Preprocessor:
                 inputs.append(Input(column.name, centers[position], factors[position]))
             else:
                 inputs += _category_inputs(column.name, column.categories, values[:, position])
+        if not inputs:
+            raise NeurooptError("the training rows hold no numbers and no category that repeats")
         return cls(tuple(inputs))
 
-    @cached_property
-    def column_names(self) -> list[str]:
-        return list(dict.fromkeys(item.column for item in self.inputs))
-
-    def transform(self, values: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
-        """Return the float32 matrix (rows, inputs). Columns are found by name."""
+    def transform(
+        self, values: np.ndarray, columns: Sequence[Column], dtype: type = np.float32
+    ) -> np.ndarray:
+        """Return the matrix (rows, inputs). Columns are found by name."""
         if len(values) * len(self.inputs) > MAX_ENCODED_CELLS:
             raise NeurooptError(
                 f"{len(values):,} rows of {len(self.inputs):,} inputs pass the limit of "
@@ -74,13 +73,13 @@ class Preprocessor:
         numeric = np.array([item.category is None for item in self.inputs])
         centers = np.array([item.center for item in self.inputs])[numeric]
         factors = np.array([item.factor for item in self.inputs])[numeric]
-        encoded = np.empty((len(values), len(self.inputs)), dtype=np.float32)
+        encoded = np.empty((len(values), len(self.inputs)), dtype=dtype)
         step = max(1, _BLOCK_CELLS // len(self.inputs))
         for start in range(0, len(values), step):
             block, out = values[start : start + step], encoded[start : start + step]
             scaled = (block[:, sources[numeric]] - centers) * factors
             scaled[np.isnan(scaled)] = 0
-            out[:, numeric] = scaled.clip(-CLIP, CLIP, out=scaled)
+            out[:, numeric] = scaled.clip(-CLIP, CLIP) if dtype is np.float32 else scaled
             codes = block[:, sources[~numeric]]
             out[:, ~numeric] = (codes == ones).view(np.int8) - (codes == minus_ones).view(np.int8)
         return encoded
@@ -153,8 +152,6 @@ def prepare(dataset: Dataset, split: Split) -> Prepared:
     """Fit preprocessing on the training side of a split, and apply it to both sides."""
     training = dataset.values[split.train]
     preprocessor = Preprocessor.fit(training, dataset.columns)
-    if not preprocessor.inputs:
-        raise NeurooptError(f"{dataset.name} has no numbers and no category that repeats")
     y, center, scale = dataset.y, 0.0, 1.0
     if not dataset.is_classification:
         center, scale = float(y[split.train].mean()), float(y[split.train].std()) or 1.0

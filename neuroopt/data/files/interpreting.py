@@ -15,7 +15,7 @@ from neuroopt.data.files import roles
 from neuroopt.data.files.labels import as_typed_values, merge_spellings, read_labels
 from neuroopt.data.files.numbers import NumberReader
 from neuroopt.data.files.table import Table
-from neuroopt.data.names import listing
+from neuroopt.data.names import candidates, label_key, listing
 from neuroopt.data.options import ColumnChoices
 
 MAX_CATEGORIES = 1_000
@@ -80,7 +80,7 @@ class _Interpreter:
 
     def _read_target(self, position: int) -> tuple[Values, str]:
         name, task = self.names[position], self.choices.task and check_task(self.choices.task)
-        if not task and position in self.categorical:
+        if not task and (position in self.categorical or self.choices.positive is not None):
             task = "classification"
         numbers = None
         if task != "classification":
@@ -102,7 +102,18 @@ class _Interpreter:
                 f"rows, too many for classes (the limit is {MAX_CATEGORIES:,}, and half the "
                 "rows): check --target and --task"
             )
-        return as_typed_values(labels), "classification"
+        return as_typed_values(self._positive_last(labels)), "classification"
+
+    def _positive_last(self, labels: Categories) -> Categories:
+        if self.choices.positive is None:
+            return labels
+        (found,) = candidates([str(self.choices.positive)], labels.names, label_key)
+        if len(labels.names) != 2 or len(found) != 1:
+            raise NeurooptError(
+                f"the positive label must be one of two classes, but it is "
+                f"{self.choices.positive!r} and the classes are {listing(labels.names)}"
+            )
+        return labels if found == [1] else Categories(1 - labels.codes, labels.names[::-1])
 
     def _number_labels(self, position: int, numbers: np.ndarray) -> Categories:
         """Equal numbers are one class, spelled as in its first row."""

@@ -1,6 +1,8 @@
-"""Read sources whose columns have names and types already: Parquet and OpenML."""
+"""Read sources whose columns have names and types already: Parquet, OpenML and DataFrames."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,14 +32,23 @@ def read_openml(source: str) -> Table:
         fetched = fetch_openml(data_id=int(identifier), as_frame=True)
     except (OSError, ValueError) as error:
         raise NeurooptError(f"cannot fetch {source}: {error}") from None
-    check_size(source, *fetched.frame.shape)
-    table = _from_arrow(source, pa.Table.from_pandas(fetched.frame, preserve_index=False))
+    table = read_frame(source, fetched.frame)
     table.target = next(iter(fetched.target_names), None)
     return table
 
 
+def read_frame(source: str, frame: Any) -> Table:
+    """Read a pandas DataFrame, without its index. Columns of mixed objects are read as text."""
+    names = [str(name) for name in frame.columns]
+    columns = [
+        pa.array(column.astype("string") if column.dtype == object else column, from_pandas=True)
+        for _, column in frame.items()
+    ]
+    return _from_arrow(source, pa.table(columns, names=names))
+
+
 def _from_arrow(source: str, arrow: pa.Table) -> Table:
-    if not arrow.num_columns:
+    if not arrow.num_columns or not arrow.num_rows:
         raise NeurooptError(f"{source} is empty")
     names = [name.strip() for name in arrow.column_names]
     columns = list(zip(names, arrow.columns, strict=True))

@@ -1,0 +1,128 @@
+"""The model file: versioned JSON, described in docs/model-file.md. Opening one runs no code."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+import os
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.core.files import atomic_write
+from neuroopt.core.network import ACTIVATIONS
+from neuroopt.data.preprocessing import Input, Preprocessor
+from neuroopt.models.dense import DenseNetwork
+from neuroopt.models.table_model import TableModel
+
+FORMAT, VERSION = "neuroopt-model", 1
+MAX_MODEL_BYTES = 200_000_000
+_SNIFFED_BYTES = 256
+
+
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a `TableModel`, or a fitted `NeuroClassifier` or `NeuroRegressor`."""
+    content = _to_plain(_as_table_model(model))
+    try:
+        # Read back first, so that the checksum is of what a reader will see.
+        content = json.loads(json.dumps(content, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise NeurooptError(
+            f"a model's labels and metadata must be text, finite numbers or booleans: {error}"
+        ) from None
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "sha256": _checksum(content),
+        "model": content,
+    }
+    with atomic_write(path) as temporary:
+        temporary.write_text(json.dumps(document) + "\n", encoding="ascii")
+
+
+def load_model(path: str | os.PathLike[str]) -> TableModel:
+    """Read a model file. Its predictions are those of the model that was saved."""
+    with Path(path).open("rb") as file:
+        if FORMAT.encode() not in file.read(_SNIFFED_BYTES):
+            raise NeurooptError(f"{path} is not a neuroopt model file, or is truncated")
+        if os.fstat(file.fileno()).st_size > MAX_MODEL_BYTES:
+            raise NeurooptError(
+                f"{path} is past the limit of {MAX_MODEL_BYTES:,} bytes for a model"
+            )
+        file.seek(0)
+        data = file.read()
+    try:
+        document = json.loads(data)
+        if document["version"] <= VERSION:
+            if document["sha256"] != _checksum(document["model"]):
+                raise ValueError("its checksum does not match")
+            return _from_plain(document["model"])
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise NeurooptError(f"{path} is a truncated or damaged model file ({error})") from None
+    raise NeurooptError(
+        f"{path} is a model file of version {document['version']}, newer than the version "
+        f"{VERSION} that this neuroopt reads: upgrade neuroopt"
+    )
+
+
+def _as_table_model(model: Any) -> TableModel:
+    if isinstance(model, TableModel):
+        return model
+    if not isinstance(getattr(model, "network_", None), DenseNetwork):
+        raise NeurooptError(
+            "save_model takes a TableModel or a fitted NeuroClassifier or NeuroRegressor, not this "
+            f"{type(model).__name__}. To keep imputation and encoding too, use neuroopt.train"
+        )
+    names, classes = getattr(model, "feature_names_in_", None), getattr(model, "classes_", ())
+    return TableModel.from_network(model.network_, names, classes)
+
+
+def _checksum(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _to_plain(model: TableModel) -> dict[str, Any]:
+    network = model.network
+    return {
+        "target_name": model.target_name,
+        "classes": model.classes,
+        "feature_names": model.feature_names,
+        "file_columns": model.file_columns,
+        "has_header": model.has_header,
+        "accepts_missing": model.accepts_missing,
+        "metadata": dict(model.metadata),
+        "inputs": [dataclasses.asdict(item) for item in model.preprocessor.inputs],
+        "activation": network.activation,
+        "layers": [
+            {"weights": weights.tolist(), "biases": biases.tolist()}
+            for weights, biases in zip(network.coefs, network.intercepts, strict=True)
+        ],
+    }
+
+
+def _from_plain(content: dict[str, Any]) -> TableModel:
+    network = DenseNetwork(
+        [np.array(layer["weights"], dtype=np.float64) for layer in content["layers"]],
+        [np.array(layer["biases"], dtype=np.float64) for layer in content["layers"]],
+        content["activation"],
+    )
+    inputs = tuple(Input(**item) for item in content["inputs"])
+    sizes = [len(inputs), *map(len, network.intercepts)]
+    shapes_agree = [weights.shape for weights in network.coefs] == list(pairwise(sizes))
+    if not shapes_agree or network.activation not in ACTIVATIONS:
+        raise ValueError("its layers do not make a network")
+    return TableModel(
+        network,
+        Preprocessor(inputs),
+        tuple(content["feature_names"]),
+        tuple(content["classes"]),
+        content["target_name"],
+        tuple(content["file_columns"]),
+        content["has_header"],
+        content["accepts_missing"],
+        content["metadata"],
+    )

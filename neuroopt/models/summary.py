@@ -1,0 +1,78 @@
+"""What `train` tells the user, as text or as plain data for JSON."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from neuroopt.data.names import printable
+from neuroopt.models.training import HeldOut, Training
+
+_MAX_MATRIX_CLASSES = 26
+
+
+def as_text(training: Training) -> list[str]:
+    fit, held_out = training.fit, training.held_out
+    lines = [
+        f"Trained a {training.model.shape} {fit.network.activation} network on all "
+        f"{training.dataset.n_rows:,} rows: {fit.n_evals:,} evaluations in {fit.seconds:.2f} s."
+    ]
+    if held_out is None:
+        return [*lines, "Interrupted: this is the best network so far, and it was not scored."]
+    linear = "logistic regression" if training.model.classes else "ridge regression"
+    scores = [
+        [name, f"{value:.4f}", f"{held_out.baseline_metrics[name]:.4f}"]
+        for name, value in held_out.metrics.items()
+    ]
+    lines += ["", f"Scores from {held_out.method}:", *_aligned([["", "network", linear], *scores])]
+    classes = [printable(str(label)) for label in training.model.classes]
+    if len(classes) == 2:
+        lines.append(f"  F1 is that of the class {classes[1]}.")
+    if held_out.confusion_matrix is not None:
+        lines += ["", *_confusions(classes, held_out.confusion_matrix)]
+    return lines
+
+
+def as_data(training: Training) -> dict[str, Any]:
+    dataset, fit = training.dataset, training.fit
+    held_out = training.held_out or HeldOut("none", {}, {}, None)
+    matrix = held_out.confusion_matrix
+    return {
+        "rows": dataset.origin.rows,
+        "rows_used": dataset.n_rows,
+        "features": dataset.feature_names,
+        "target": dataset.target_name,
+        "task": dataset.task,
+        "classes": dataset.classes,
+        "notes": dataset.notes,
+        "network": training.model.shape,
+        "n_evals": fit.n_evals,
+        "interrupted": training.held_out is None,
+        "scored_by": held_out.method,
+        "metrics": _without_nan(held_out.metrics),
+        "baseline_metrics": _without_nan(held_out.baseline_metrics),
+        "confusion_matrix": None if matrix is None else matrix.tolist(),
+    }
+
+
+def _without_nan(metrics: dict[str, float]) -> dict[str, float | None]:
+    return {name: value if math.isfinite(value) else None for name, value in metrics.items()}
+
+
+def _confusions(classes: Sequence[str], matrix: np.ndarray) -> list[str]:
+    if len(classes) > _MAX_MATRIX_CLASSES:
+        return [f"The confusion matrix of {len(classes)} classes is in the output of --json."]
+    rows = [[label, *map(str, counts)] for label, counts in zip(classes, matrix, strict=True)]
+    title = "Confusion matrix (true class down, predicted across):"
+    return [title, *_aligned([["", *classes], *rows])]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return [
+        "  ".join(["", label.ljust(first), *map(str.rjust, cells, widths)])
+        for label, *cells in rows
+    ]

@@ -1,0 +1,194 @@
+"""From a table to a model that can be shipped, with an honest estimate of how good it is."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from neuroopt.core.errors import NeurooptError, check_count, suggest
+from neuroopt.data import splits
+from neuroopt.data.dataset import Dataset
+from neuroopt.data.loading import load_dataset
+from neuroopt.data.metrics import classification_metrics, confusion_matrix, regression_metrics
+from neuroopt.data.options import ColumnChoices, FileFormat
+from neuroopt.data.preprocessing import Preprocessor
+from neuroopt.models.fitting import Fit, Settings, class_weights, fit_network
+from neuroopt.models.model_file import save_model
+from neuroopt.models.output_path import check_output
+from neuroopt.models.table_model import TableModel
+
+# Up to this size one held-out fifth is too few rows to trust, and five more fits are quick.
+CROSS_VALIDATED_ROWS = 2_000
+_FOLDS, _TEST_FRACTION = 5, 0.2
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores on rows that neither the network nor its preprocessing had seen.
+
+    Attributes:
+        method: How the rows were held out, in words.
+        baseline_metrics: Those of logistic or ridge regression on the same splits.
+        confusion_matrix: Rows by true class (down) and predicted class (across).
+    """
+
+    method: str
+    metrics: dict[str, float]
+    baseline_metrics: dict[str, float]
+    confusion_matrix: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Training:
+    """A model trained on every row. `held_out` is None if Ctrl-C came before it was measured."""
+
+    model: TableModel
+    held_out: HeldOut | None
+    dataset: Dataset
+    fit: Fit = field(repr=False)
+
+
+def train(
+    data: Any,
+    target: Any = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    folds: int | None = None,
+    class_weight: str | None = None,
+    **options: Any,
+) -> Training:
+    """Train on every row, then estimate the quality by training again with rows held out.
+
+        training = neuroopt.train("patients.csv", target="outcome", out="model.json")
+        training.held_out.metrics, training.model.predict(new_patients)
+
+    Args:
+        data: A file, a registered name, a `Dataset`, or a DataFrame that includes the target.
+        target: The column to predict.
+        out: Where to save the model. It is saved before the scoring, so Ctrl-C loses nothing.
+        folds: Cross-validation folds, or 1 to hold out a fifth once. By default 5 for tables
+            of up to 2,000 rows, else 1.
+        class_weight: "balanced" gives every class the same total weight.
+        options: Those of `load_dataset`, and those of `NeuroClassifier` that say how to search.
+            `max_evals` is for each fit; `max_time` is shared by all of them.
+    """
+    settings, table_options = _sort_options(options)
+    if out is not None:
+        check_output(out, inputs=[data])
+    dataset = load_dataset(data, target=target, **table_options)
+    if class_weight is not None and not dataset.is_classification:
+        raise NeurooptError("class weights need classes, but the task is regression")
+    method, parts = _plan(dataset, folds, settings.random_state)
+    if settings.max_time is not None and settings.max_time > 0:
+        settings = dataclasses.replace(settings, max_time=settings.max_time / (len(parts) + 1))
+    trainer = _Trainer(dataset, settings, class_weight)
+    model, fit, _ = trainer.fit(np.arange(dataset.n_rows))
+    if out is not None:
+        save_model(model, out)
+    try:
+        held_out = None if fit.stop_reason == "interrupted" else trainer.score(method, parts)
+    except KeyboardInterrupt:
+        held_out = None
+    return Training(model, held_out, dataset, fit)
+
+
+def _sort_options(options: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
+    search = {item.name for item in dataclasses.fields(Settings)}
+    table = {item.name for kind in (ColumnChoices, FileFormat) for item in dataclasses.fields(kind)}
+    for name in options.keys() - search - table:
+        raise NeurooptError(f"train has no option {name!r}. {suggest(name, search | table)}")
+    chosen = {name: options[name] for name in search & options.keys()}
+    chosen["random_state"] = check_count("the seed", options.get("random_state", 0), minimum=0)
+    return Settings(**chosen), {name: options[name] for name in table & options.keys()}
+
+
+def _plan(dataset: Dataset, folds: int | None, seed: int) -> tuple[str, list[splits.Split]]:
+    if folds is None:
+        n_units = dataset.n_rows if dataset.groups is None else int(dataset.groups.max()) + 1
+        folds = min(_FOLDS, n_units) if dataset.n_rows <= CROSS_VALIDATED_ROWS else 1
+    grouped = "" if dataset.groups is None else ", by group"
+    if check_count("folds", folds) > 1 and not dataset.scored_on_training_rows:
+        return f"{folds}-fold cross-validation{grouped}", splits.kfold(dataset, folds, seed)
+    split = splits.holdout(dataset, _TEST_FRACTION, seed)
+    if dataset.scored_on_training_rows:
+        return "the training rows", [split]
+    return f"{len(split.test):,} held-out rows{grouped}", [split]
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    dataset: Dataset
+    settings: Settings
+    class_weight: str | None
+
+    def fit(self, rows: np.ndarray) -> tuple[TableModel, Fit, np.ndarray]:
+        """Train on some rows. Also return them as the network saw them."""
+        dataset = self.dataset
+        values = dataset.values if len(rows) == dataset.n_rows else dataset.values[rows]
+        preprocessor = Preprocessor.fit(values, dataset.columns)
+        X = preprocessor.transform(values, dataset.columns)
+        fit = fit_network(
+            X,
+            dataset.y[rows],
+            len(dataset.classes),
+            self.settings,
+            sample_weight=self._weights(rows),
+            groups=None if dataset.groups is None else dataset.groups[rows],
+        )
+        model = TableModel(
+            fit.network,
+            preprocessor,
+            tuple(dataset.feature_names),
+            dataset.classes,
+            dataset.target_name,
+            dataset.origin.names,
+            dataset.origin.has_header,
+        )
+        return model, fit, X
+
+    def score(self, method: str, parts: list[splits.Split]) -> HeldOut:
+        """Pool the predictions for every part's test rows, and score them once."""
+        dataset, network_outputs, linear_outputs = self.dataset, [], []
+        for part in parts:
+            model, fit, X = self.fit(part.train)
+            if fit.stop_reason == "interrupted":
+                raise KeyboardInterrupt
+            test = dataset.values[part.test]
+            network_outputs.append(model.outputs(test, dataset.columns))
+            X_test = model.preprocessor.transform(test, dataset.columns)
+            linear_outputs.append(self._linear_baseline(X, part.train, X_test))
+        y = dataset.y[np.concatenate([part.test for part in parts])]
+        outputs, linear = np.concatenate(network_outputs), np.concatenate(linear_outputs)
+        if not dataset.is_classification:
+            return HeldOut(
+                method, regression_metrics(y, outputs), regression_metrics(y, linear), None
+            )
+        return HeldOut(
+            method,
+            classification_metrics(y, outputs),
+            classification_metrics(y, linear),
+            confusion_matrix(y, outputs.argmax(axis=1), len(dataset.classes)),
+        )
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray | None:
+        if self.class_weight is None:
+            return None
+        return class_weights(self.dataset.y[rows], len(self.dataset.classes), self.class_weight)
+
+    def _linear_baseline(self, X: np.ndarray, rows: np.ndarray, X_test: np.ndarray) -> np.ndarray:
+        from sklearn.linear_model import LogisticRegression, Ridge
+
+        y = self.dataset.y[rows]
+        if not self.dataset.is_classification:
+            return Ridge().fit(X.astype(np.float64), y).predict(X_test)
+        shares = np.zeros((len(X_test), len(self.dataset.classes)))
+        if len(present := np.unique(y)) == 1:
+            shares[:, present] = 1
+        else:
+            linear = LogisticRegression(max_iter=1000).fit(X, y, self._weights(rows))
+            shares[:, present] = linear.predict_proba(X_test)
+        return shares
