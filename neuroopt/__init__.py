@@ -7,7 +7,7 @@ from neuroopt.api import NetworkProblem, minimize
 from neuroopt.core.backend import Backend, Evaluator
 from neuroopt.core.chain import Chain
 from neuroopt.core.errors import NeurooptError, require, suggest
-from neuroopt.core.files import atomic_write
+from neuroopt.core.files import atomic_write, check_output
 from neuroopt.core.losses import FunctionLoss, LogLoss, Loss, SquaredError, probabilities
 from neuroopt.core.meter import Progress
 from neuroopt.core.network import Network
@@ -76,6 +76,7 @@ __all__ = [
     "Task",
     "Trial",
     "atomic_write",
+    "check_output",
     "export_onnx",
     "hookimpl",
     "kernel",
