@@ -1,0 +1,46 @@
+"""The two forms of the GA's chromosomes."""
+
+import numpy as np
+
+from neuroopt import Array, Space
+
+
+class RealGenes:
+    """A chromosome is the genome itself."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self.mutation_rate = space.dimension**-0.5
+
+    def encode(self, genomes: Array) -> Array:
+        return genomes
+
+    def decode(self, chromosomes: Array) -> Array:
+        """Clip in place, so that the next generation inherits what was evaluated."""
+        return self._space.clip(chromosomes, out=chromosomes)
+
+
+class BitStrings:
+    """Each gene is a binary number that counts even steps from its lower bound to its upper.
+
+    A chromosome holds a bit in each byte, highest first, so that DEAP's operators apply to it.
+    """
+
+    def __init__(self, space: Space, bits: int) -> None:
+        self._space = space
+        self._whole_number = np.dtype(f">u{bits // 8}")
+        self._top = 2**bits - 1
+        self._step = (space.upper - space.lower) / self._top
+        self.mutation_rate = 1 / (space.dimension * bits)
+
+    def encode(self, genomes: Array) -> Array:
+        steps = (genomes.astype(float) - self._space.lower) / np.where(self._step, self._step, 1)
+        levels = np.rint(steps).clip(0, self._top).astype(self._whole_number)
+        return np.unpackbits(levels.view(np.uint8), axis=1)
+
+    def decode(self, chromosomes: Array) -> Array:
+        levels = np.packbits(chromosomes).view(self._whole_number).reshape(len(chromosomes), -1)
+        genomes = levels.astype(self._space.dtype)
+        genomes *= self._step
+        genomes += self._space.lower
+        return self._space.clip(genomes, out=genomes)

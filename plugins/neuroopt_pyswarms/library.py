@@ -1,0 +1,60 @@
+"""pyswarms' backend, kept away from the user's logging and from the global random state."""
+
+import copy
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+
+@contextmanager
+def _logging_left_alone() -> Iterator[None]:
+    """Unless LOG_CFG names a file, pyswarms replaces the root's handlers and creates report.log."""
+    before = os.environ.get("LOG_CFG")
+    os.environ["LOG_CFG"] = str(Path(__file__).with_name("quiet_logging.yaml"))
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["LOG_CFG"]
+        else:
+            os.environ["LOG_CFG"] = before
+
+
+# It does so on import and in every constructor. Runs copy these two, so it happens only here.
+with _logging_left_alone():
+    from pyswarms.backend import Swarm, operators, topology
+
+    _STAR, _RING = topology.Star(), topology.Ring(static=True)
+
+__all__ = ["Swarm", "compute_position", "ring", "star", "velocity_rule"]
+
+compute_position = operators.compute_position
+
+
+def star() -> Callable[[Swarm], Any]:
+    """`compute_gbest` for particles that all follow the swarm's best."""
+    everyone = copy.copy(_STAR)
+    everyone.neighbor_idx = ()  # or it builds an n-by-n table that it never reads
+    return everyone.compute_gbest
+
+
+def ring(n: int, neighbours: int) -> Callable[[Swarm], Any]:
+    """`compute_gbest` for a circle. Left alone, pyswarms' Ring links the nearest in space."""
+    circle, reach = copy.copy(_RING), min(neighbours, n // 2)
+    circle.neighbor_idx = (np.arange(n)[:, None] + np.arange(-reach, reach + 1)) % n
+    return partial(circle.compute_gbest, p=2, k=2 * reach + 1)
+
+
+def velocity_rule(uniform: Callable[[int, int, tuple[int, int]], Any]) -> Callable[..., Any]:
+    """A copy of `compute_velocity` that calls `uniform` in place of `np.random.uniform`."""
+    original = operators.compute_velocity
+    private = original.__globals__ | {
+        "np": SimpleNamespace(random=SimpleNamespace(uniform=uniform))
+    }
+    return FunctionType(original.__code__, private, original.__name__, original.__defaults__)

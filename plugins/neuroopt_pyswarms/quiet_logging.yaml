@@ -1,0 +1,3 @@
+# A logging configuration that changes nothing. See library.py.
+version: 1
+incremental: true
