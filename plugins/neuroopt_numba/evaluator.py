@@ -1,0 +1,135 @@
+"""The evaluator that hands populations to the compiled kernels."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+import neuroopt
+from neuroopt import Array
+from neuroopt_numba import kernels
+from neuroopt_numba.memory import ALIGNMENT
+from neuroopt_numba.plan import (
+    BRIER,
+    CONFUSIONS,
+    GRADIENTS,
+    LOG_LOSS,
+    LOSSES,
+    OUTPUTS,
+    SQUARED_ERROR,
+    Plan,
+    make_plan,
+)
+from neuroopt_numba.team import TEAM
+from neuroopt_numba.vectors import PARTS, WIDTH
+from neuroopt_numba.work import workspace_bytes
+
+# In multiply-adds: what makes another thread pay, and how much passes between looks at Ctrl-C.
+_WORK_PER_THREAD = 500_000
+_WORK_PER_CALL = 1 << 32
+_SUBTOTALS_PER_CALL = 1 << 22
+
+_NO_DETAILS, _NO_OUTPUTS = np.empty((0, 0)), np.empty((0, 0, 0), np.float32)
+
+
+class FusedEvaluator(neuroopt.Evaluator):
+    """Computes in float32, and leaves to the reference a genome that overflows it."""
+
+    def __init__(
+        self,
+        network: neuroopt.Network,
+        X: Array,
+        targets: neuroopt.Targets,
+        loss: neuroopt.Loss,
+        threads: int = 1,
+    ) -> None:
+        super().__init__(network, X, targets, loss)
+        self.threads = threads
+        # A subclass of a built-in loss may compute something else.
+        self._fused = type(loss) in (neuroopt.LogLoss, neuroopt.SquaredError)
+        if targets.classes is None:
+            self._loss = SQUARED_ERROR
+        else:
+            self._loss = BRIER if type(loss) is neuroopt.SquaredError else LOG_LOSS
+        self._plans: dict[int, tuple[Plan, Array]] = {}
+        y = np.ascontiguousarray(targets.y, np.float32).reshape(-1, len(X))
+        lines = -(-len(X) // WIDTH) * (X.shape[1] + 2 + len(y)) + PARTS
+        self._tiles = np.empty(lines * WIDTH + ALIGNMENT, np.float32)
+        self._scale = kernels.pack(X, y, targets.weights, self._tiles)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Tiles fit one processor and one address, so they are made anew.
+        return type(self), (self.network, self.X, self.targets, self.loss, self.threads)
+
+    def take(self, rows: Array) -> "FusedEvaluator":
+        """The same evaluator over some of the rows."""
+        X, targets = self.X[rows], self.targets.take(rows)
+        return type(self)(self.network, X, targets, self.loss, self.threads)
+
+    def outputs(self, genomes: Array) -> Array:
+        """Raw outputs `(n, outputs, rows)`."""
+        outputs = np.empty((len(genomes), self.network.sizes[-1], len(self.X)), np.float32)
+        self._run(OUTPUTS, genomes, _NO_DETAILS, outputs)
+        return outputs
+
+    def losses(self, genomes: Array) -> Array:
+        """The loss of each genome in float64, without penalty."""
+        if self._fused:
+            return self._run(LOSSES, genomes, _NO_DETAILS, _NO_OUTPUTS)
+        if self._loss == LOG_LOSS and hasattr(self.loss, "from_confusions"):
+            classes = max(2, self.network.sizes[-1])
+            cells = np.empty((len(genomes), classes * classes))
+            log_losses = self._run(CONFUSIONS, genomes, cells, _NO_OUTPUTS)
+            confusions = cells.reshape(-1, classes, classes)
+            return self.loss.from_confusions(confusions, log_losses, self.targets)
+        return super().losses(genomes)
+
+    def gradients(self, genomes: Array) -> tuple[Array, Array]:
+        """The losses `(n,)` and their gradients `(n, dimension)`, for a loss that has them."""
+        if not self._fused:
+            return super().gradients(genomes)
+        gradients = np.empty(genomes.shape)
+        return self._run(GRADIENTS, genomes, gradients, _NO_OUTPUTS), gradients
+
+    def _run(self, mode: int, genomes: Array, details: Array, outputs: Array) -> Array:
+        """Return the losses, and fill in whichever of `details` and `outputs` the mode makes."""
+        if mode not in self._plans:
+            self._plans[mode] = make_plan(self.network, len(self.X), self._loss, mode)
+        plan, numbers = self._plans[mode]
+        genomes = np.ascontiguousarray(genomes, np.float32)
+        count, genes = genomes.shape
+        if genes != plan.genes:
+            raise neuroopt.NeurooptError(f"a genome must have {plan.genes} genes, got {genes}.")
+        work = count * plan.work
+        if count > 1 and (
+            work > _WORK_PER_CALL or count * plan.bands * plan.subtotal_length > _SUBTOTALS_PER_CALL
+        ):
+            halves = slice(count // 2), slice(count // 2, None)
+            return np.concatenate(
+                [self._run(mode, genomes[h], details[h], outputs[h]) for h in halves]
+            )
+        values = np.empty(count)
+        if not count:
+            return values
+        helpers = min(self.threads, work // _WORK_PER_THREAD, count * plan.bands) - 1
+        helpers = TEAM.available(helpers) if helpers > 0 else 0
+        workspace = np.empty(workspace_bytes(plan, count, helpers + 1), np.uint8)
+        began = time.perf_counter()
+        overflowed, naps = kernels.run(
+            numbers, self._tiles, genomes, self._scale, values, details, outputs, workspace,
+            TEAM.seats, helpers, TEAM.closed_lock,
+        )  # fmt: skip
+        if naps:
+            TEAM.note_wait(naps, time.perf_counter() - began)
+        if overflowed and mode != CONFUSIONS:
+            self._redo_in_float64(mode, genomes, values, details)
+        return values
+
+    def _redo_in_float64(self, mode: int, genomes: Array, values: Array, details: Array) -> None:
+        reference = neuroopt.Evaluator(self.network, self.X, self.targets, self.loss)
+        for index in np.flatnonzero(~np.isfinite(values) & np.isfinite(genomes).all(axis=1)):
+            one = slice(index, index + 1)
+            if mode == GRADIENTS:
+                values[one], details[one] = reference.gradients(genomes[one])
+            else:
+                values[one] = reference.losses(genomes[one])

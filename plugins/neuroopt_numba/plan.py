@@ -1,0 +1,102 @@
+"""How data, signals and work are laid out. Python writes a `Plan`; the kernels read it.
+
+Rows are stored in tiles of WIDTH. A tile is a stack of lines, each one vector long: a line per
+feature, a line of ones, the row weights, then the targets. A genome runs over one tile at a time,
+and its signals are lines too, with a line of ones after each layer.
+
+Tiles form spans, which stay in cache while genomes pass over them, and spans form bands. Each
+band has its own subtotals, added in order at the end. Bands depend on the shapes alone, so
+neither the thread count nor the rest of the batch can change a genome's value.
+"""
+
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+import neuroopt
+from neuroopt_numba.vectors import PARTS, WIDTH
+
+TANH, LOGISTIC, RELU, IDENTITY = range(4)
+ACTIVATIONS = {"tanh": TANH, "logistic": LOGISTIC, "relu": RELU, "identity": IDENTITY}
+# The loss: cross-entropy, or the squared error of probabilities or of raw outputs.
+LOG_LOSS, BRIER, SQUARED_ERROR = range(3)
+# What a call returns.
+OUTPUTS, LOSSES, GRADIENTS, CONFUSIONS = range(4)
+
+BLOCK = 4  # units that are computed together
+
+# Work is counted in multiply-adds; a core does some 50,000 in a microsecond.
+_WORK_PER_UNIT = 12
+_SPAN_WORK = 600_000
+_SPAN_ROWS = 256, 1024
+_MOST_BANDS = 64
+_MOST_SUBTOTALS = 1 << 23
+
+
+class Plan(NamedTuple):
+    """What is fixed for a network, a row count and a kind of call. The layer sizes follow it."""
+
+    mode: int
+    loss: int
+    activation: int
+    biases: int
+    layers: int
+    features: int
+    outputs: int
+    genes: int
+    rows: int
+    tiles: int
+    span_tiles: int
+    band_tiles: int
+    bands: int
+    work: int  # for one genome
+    # Lengths, in float32 numbers:
+    tile_length: int
+    signals_length: int  # for one tile
+    scratch_length: int  # for one thread
+    subtotal_length: int  # for one genome and band
+
+
+@lru_cache(maxsize=256)
+def make_plan(
+    network: neuroopt.Network, rows: int, loss: int, mode: int
+) -> tuple[Plan, neuroopt.Array]:
+    """The plan, and the same as an array for the kernels."""
+    sizes = network.sizes
+    tiles = -(-rows // WIDTH)
+    row_work = network.n_weights + _WORK_PER_UNIT * sum(sizes[1:])
+    span_tiles = min(tiles, int(np.clip(_SPAN_WORK // row_work, *_SPAN_ROWS)) // WIDTH)
+    spans = -(-tiles // span_tiles)
+    most_bands = int(np.clip(_MOST_SUBTOTALS // network.n_weights, 1, _MOST_BANDS))
+    band_tiles = span_tiles * -(-spans // most_bands)
+    # Gradient blocks run past the ends of layers: they get spare lines to read and room to write.
+    signals_length = (sum(sizes[1:]) + len(sizes) + BLOCK) * WIDTH
+    slopes = sum(_padded(units, BLOCK) * _padded(n + 1, PARTS) for n, units in pairwise(sizes))
+    details = {GRADIENTS: slopes, CONFUSIONS: max(2, sizes[-1]) ** 2}.get(mode, 0)
+    plan = Plan(
+        mode=mode,
+        loss=loss,
+        activation=ACTIVATIONS[network.activation],
+        biases=int(network.biases),
+        layers=len(sizes) - 1,
+        features=sizes[0],
+        outputs=sizes[-1],
+        genes=network.n_weights,
+        rows=rows,
+        tiles=tiles,
+        span_tiles=span_tiles,
+        band_tiles=band_tiles,
+        bands=-(-tiles // band_tiles),
+        work=tiles * WIDTH * row_work * (3 if mode == GRADIENTS else 1),
+        tile_length=(sizes[0] + 2 + (sizes[-1] if loss == SQUARED_ERROR else 1)) * WIDTH,
+        signals_length=signals_length,
+        scratch_length=2 * signals_length * (span_tiles if mode == GRADIENTS else 1),
+        subtotal_length=_padded(details, WIDTH),
+    )
+    return plan, np.array([*plan, *sizes], np.int64)
+
+
+def _padded(count: int, step: int) -> int:
+    return -(-count // step) * step

@@ -1,0 +1,78 @@
+"""The helper threads of this process, shared by all evaluators."""
+
+import ctypes
+import os
+import threading
+import time
+
+import numpy as np
+
+from neuroopt_numba import kernels
+from neuroopt_numba.seats import NAP_MICROSECONDS, SEAT_WORDS
+
+_MOST_HELPERS = 1024
+# After losing time to a helper that the system put aside, callers work alone this much longer.
+_REST_PER_STALL = 30
+_LONGEST_REST = 1.0
+
+_new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))
+_close = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(
+    ("PyThread_acquire_lock", ctypes.pythonapi)
+)
+
+
+def _closed_lock() -> int:
+    lock = _new_lock()
+    _close(lock, 0)
+    return int(lock)
+
+
+class Team:
+    """Daemon threads that are started when first needed, and sleep when there is no work."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """Start without helpers, as a forked child must: threads do not survive a fork."""
+        self._seats = np.zeros((_MOST_HELPERS, SEAT_WORDS), np.int64)
+        self._hiring = threading.Lock()
+        self._size = 0
+        self._resting_until = 0.0
+        self.seats = self._seats.ctypes.data
+        self.closed_lock = _closed_lock()
+
+    def available(self, wanted: int) -> int:
+        """How many of `wanted` helpers to call on now."""
+        if time.monotonic() < self._resting_until:
+            return 0
+        if self._size < wanted:
+            self._hire(min(wanted, _MOST_HELPERS))
+        return min(wanted, self._size)
+
+    def note_wait(self, naps: int, seconds: float) -> None:
+        """Rest the helpers if waiting for them took much of a call: the machine is busy."""
+        if naps * NAP_MICROSECONDS * 1e-6 > seconds / 5:
+            self._resting_until = time.monotonic() + min(_REST_PER_STALL * seconds, _LONGEST_REST)
+
+    def _hire(self, size: int) -> None:
+        with self._hiring:
+            while self._size < size:
+                seat = self._seats[self._size]
+                seat[1] = _closed_lock()
+                # Counted first, so that Ctrl-C cannot put two helpers in one seat. An empty
+                # seat does no harm.
+                self._size += 1
+                try:
+                    threading.Thread(None, _serve, "neuroopt", (seat,), daemon=True).start()
+                except RuntimeError:  # the system allows no more threads
+                    return
+
+
+def _serve(seat: np.ndarray) -> None:
+    kernels.serve(seat.ctypes.data)  # holding `seat` keeps its memory while Python shuts down
+
+
+TEAM = Team()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=TEAM.reset)

@@ -1,0 +1,149 @@
+"""One call of the evaluator, cut into items that any thread can take.
+
+An item is one band of rows and one group of genomes. All that a call needs lives in a workspace
+that Python allocates: a header, then subtotals per band and genome, then each thread's scratch.
+"""
+
+from typing import Any
+
+from neuroopt_numba.compiling import inlined, native
+from neuroopt_numba.layers import add_slopes, backward, copy_slopes, forward
+from neuroopt_numba.memory import (
+    ALIGNMENT,
+    aligned,
+    atomic_count,
+    doubles_at,
+    floats_at,
+    record_view,
+    words_at,
+)
+from neuroopt_numba.plan import CONFUSIONS, GRADIENTS, OUTPUTS, Plan
+from neuroopt_numba.scores import add_confusion, weighted_losses
+from neuroopt_numba.vectors import WIDTH, load, splat, store, total
+
+plan_at = record_view(Plan._fields)
+# All are addresses, but for the number of genomes and the size of a group.
+call_at = record_view(
+    ("plan", "tiles", "genomes", "outputs", "losses", "subtotals", "scratch", "count", "group")
+)
+_SIZES = 8 * len(Plan._fields)
+# Two counters follow the record, in a cache line of their own.
+_NEXT_ITEM, _NEXT_THREAD, _HEADER = 128, 136, 256
+_ITEMS_PER_THREAD = 24
+_LEAST_ITEM_WORK = 100_000
+
+
+def workspace_bytes(plan: Plan, count: int, threads: int) -> int:
+    """The memory that a call with `count` genomes needs."""
+    subtotals = plan.bands * count * (8 + 4 * plan.subtotal_length)
+    return _HEADER + 2 * ALIGNMENT + subtotals + 4 * threads * plan.scratch_length
+
+
+@inlined
+def begin(workspace: int, plan_address: int, count: int, threads: int) -> int:
+    """Lay out a call in `workspace`, and return its address."""
+    address, plan = aligned(workspace), plan_at(plan_address)
+    call, pairs = call_at(address), plan.bands * count
+    call.plan, call.count, call.losses = plan_address, count, address + _HEADER
+    call.subtotals = aligned(call.losses + 8 * pairs)
+    call.scratch = call.subtotals + 4 * pairs * plan.subtotal_length
+    call.group = count
+    if threads > 1:
+        group = max(
+            pairs // (threads * _ITEMS_PER_THREAD), _LEAST_ITEM_WORK * plan.bands // plan.work
+        )
+        call.group = min(group + 1, count)
+    words_at(address + _NEXT_ITEM)[0] = words_at(address + _NEXT_THREAD)[0] = 0
+    return address
+
+
+@inlined
+def _copy_outputs(plan: Any, outputs: Any, row: int, out: Any) -> None:
+    for k in range(plan.outputs):
+        line, into = outputs + k * WIDTH, out + (k * plan.rows + row)
+        if row + WIDTH <= plan.rows:
+            store(into, load(line))
+        else:
+            for last in range(plan.rows - row):
+                into[last] = line[last]
+
+
+@native
+def _run_span(call: Any, index: int, first: int, tiles: int, scratch: Any, subtotal: Any) -> float:
+    """Run genome `index` over `tiles` tiles from `first` on. Return its weighted loss there."""
+    plan, sizes = plan_at(call.plan), words_at(call.plan + _SIZES)
+    genome = floats_at(call.genomes) + index * plan.genes
+    span = floats_at(call.tiles) + first * plan.tile_length
+    losses, signals = splat(0), scratch
+    for at in range(tiles):
+        tile = span + at * plan.tile_length
+        outputs = forward(plan, sizes, genome, tile, signals)
+        if plan.mode == OUTPUTS:
+            out = floats_at(call.outputs) + index * plan.outputs * plan.rows
+            _copy_outputs(plan, outputs, (first + at) * WIDTH, out)
+            continue
+        losses += weighted_losses(plan, tile, outputs)
+        if plan.mode == CONFUSIONS:
+            add_confusion(plan, tile, outputs, subtotal)
+        elif plan.mode == GRADIENTS:
+            backward(plan, sizes, genome, outputs)
+            signals = signals + 2 * plan.signals_length
+    if plan.mode == GRADIENTS:
+        add_slopes(plan, sizes, span, tiles, scratch, subtotal)
+    return total(losses)
+
+
+@native
+def take_items(address: int) -> None:
+    """Work on the call at `address` until no item is left."""
+    call = call_at(address)
+    plan, losses = plan_at(call.plan), doubles_at(call.losses)
+    scratch = floats_at(call.scratch) + atomic_count(address + _NEXT_THREAD) * plan.scratch_length
+    groups = (call.count + call.group - 1) // call.group
+    while True:
+        item = atomic_count(address + _NEXT_ITEM)
+        if item >= groups * plan.bands:
+            return
+        band, lowest = item // groups, item % groups * call.group
+        start = band * plan.band_tiles
+        end = min(start + plan.band_tiles, plan.tiles)
+        for first in range(start, end, plan.span_tiles):
+            tiles = min(plan.span_tiles, end - first)
+            for index in range(lowest, min(lowest + call.group, call.count)):
+                pair = band * call.count + index
+                subtotal = floats_at(call.subtotals) + pair * plan.subtotal_length
+                if first == start:
+                    losses[pair] = 0
+                    for at in range(0, plan.subtotal_length, WIDTH):
+                        store(subtotal + at, 0)
+                losses[pair] += _run_span(call, index, first, tiles, scratch, subtotal)
+
+
+@native
+def finish(address: int, scale: float, values: int, details: int) -> int:
+    """Add up the bands into `values` and `details`. Return 1 if some result is not finite."""
+    call = call_at(address)
+    plan, losses = plan_at(call.plan), doubles_at(call.losses)
+    length, cells = plan.subtotal_length, max(2, plan.outputs) ** 2
+    zero = 0.0  # a loss that is not finite turns this into NaN
+    for index in range(call.count):
+        value = 0.0
+        for band in range(plan.bands):
+            value += losses[band * call.count + index]
+        doubles_at(values)[index] = scale * value
+        zero += 0 * value
+        subtotal = floats_at(call.subtotals) + index * length
+        if plan.mode == GRADIENTS:
+            for band in range(1, plan.bands):
+                for at in range(0, length, WIDTH):
+                    part = load(subtotal + (band * call.count * length + at))
+                    store(subtotal + at, load(subtotal + at) + part)
+            gradient = doubles_at(details + 8 * index * plan.genes)
+            copy_slopes(plan, words_at(call.plan + _SIZES), subtotal, scale, gradient)
+        elif plan.mode == CONFUSIONS:
+            for cell in range(cells):
+                weight = 0.0
+                for band in range(plan.bands):
+                    weight += subtotal[band * call.count * length + cell]
+                doubles_at(details)[index * cells + cell] = scale * weight
+    return 1 if zero != 0 else 0
