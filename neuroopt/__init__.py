@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from neuroopt.models.table_model import TableModel
     from neuroopt.models.training import train
     from neuroopt.study.results import Study, load_study
+    from neuroopt.study.runner import compare
 
 __version__ = "0.1.0"
 
@@ -39,6 +40,7 @@ _LAZY = {
     "NeuroRegressor": "neuroopt.models.estimators",
     "Study": "neuroopt.study.results",
     "TableModel": "neuroopt.models.table_model",
+    "compare": "neuroopt.study.runner",
     "export_onnx": "neuroopt.models.onnx_export",
     "load_dataset": "neuroopt.data.loading",
     "load_model": "neuroopt.models.model_file",
@@ -77,6 +79,7 @@ __all__ = [
     "Trial",
     "atomic_write",
     "check_output",
+    "compare",
     "export_onnx",
     "hookimpl",
     "kernel",

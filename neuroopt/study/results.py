@@ -4,8 +4,9 @@ import json
 import math
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,12 @@ import pandas as pd
 from neuroopt.core.errors import NeurooptError
 from neuroopt.core.space import Array
 from neuroopt.study import store
+from neuroopt.study.store import LEADING, TRAILING
+from neuroopt.study.summary import summarise
 
-# The columns of every runs table. Each problem's own scores go between the two groups.
-LEADING = ("dataset", "optimizer", "run", "n_evals", "n_iter", "seconds", "train_loss")
-TRAILING = (
-    *("status", "error", "baseline", "stop_reason"),
-    *("success", "evals_to_target", "iterations_to_target", "seconds_to_target"),
-    *("n_values", "n_gradients", "n_train", "n_validation", "n_test", "training_size"),
-    *("dimension", "backend", "seed", "key"),
-)
+if TYPE_CHECKING:
+    from neuroopt.study.statistics import Analysis
+
 _ALWAYS_SCORED = "test_accuracy"
 
 
@@ -56,9 +54,14 @@ class Study:
     @property
     def summary(self) -> pd.DataFrame:
         """A row per data set and optimizer: counts of runs, then each measure's mean and std."""
-        from neuroopt.study.summary import summarise
-
         return summarise(self.runs)
+
+    @cached_property
+    def statistics(self) -> "Analysis":
+        """The `verdict`, and the tables behind it: intervals, ranks and pairwise tests."""
+        from neuroopt.study.statistics import analyse
+
+        return analyse(self.runs, self.specification["datasets"], self.n_planned)
 
     def genome(self, dataset: str, optimizer: str, run: int) -> Array:
         """The best genome of one run."""
@@ -88,6 +91,7 @@ def load_study(folder: str | os.PathLike[str]) -> Study:
     for dataset, optimizer, run, key, record, packed in ended:
         histories.append(np.frombuffer(packed, store.HISTORY))
         row = json.loads(record) | _success(histories[-1], datasets[dataset]["success"])
+        row["training_size"] = datasets[dataset]["training_size"] or math.nan
         place = {"dataset": dataset, "optimizer": optimizer, "run": run, "key": key}
         rows.append(row | place | {"baseline": optimizer in baselines})
     return Study(Path(folder), specification, environment, n_planned, _table(rows), histories)

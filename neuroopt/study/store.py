@@ -15,6 +15,14 @@ from neuroopt.core.errors import NeurooptError
 FILE_NAME = "study.sqlite"
 SCHEMA_VERSION = 1
 HISTORY = np.dtype([("n_evals", "<i8"), ("n_iter", "<i8"), ("seconds", "<f8"), ("fun", "<f8")])
+# The columns of every runs table. Each problem's own scores go between the two groups.
+LEADING = ("dataset", "optimizer", "run", "n_evals", "n_iter", "seconds", "train_loss")
+TRAILING = (
+    *("status", "error", "baseline", "stop_reason"),
+    *("success", "evals_to_target", "iterations_to_target", "seconds_to_target"),
+    *("n_values", "n_gradients", "n_train", "n_validation", "n_test", "training_size"),
+    *("dimension", "backend", "seed", "key"),
+)
 _APPLICATION_ID = int.from_bytes(b"nopt")
 
 # `runs` only grows. `plan` lists the runs of the latest row of `studies`, finished or not.

@@ -1,0 +1,227 @@
+"""Looking up and trying out what a specification names, so that faults show before any run."""
+
+import dataclasses
+import inspect
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neuroopt.api import NetworkProblem
+from neuroopt.core.errors import NeurooptError, suggest
+from neuroopt.data.dataset import Dataset
+from neuroopt.data.loading import describe, is_file, load_dataset
+from neuroopt.registry import installed, label, resolve
+from neuroopt.study.execution import explain, instantiate
+from neuroopt.study.identity import Fingerprint, digest
+from neuroopt.study.settings import NETWORK, OPTIONS, Settings
+from neuroopt.study.specification import FILE_OPTIONS, DataEntry, OptimizerEntry
+from neuroopt.study.tables import ReadyProblem, TableProblem
+from neuroopt.study.trials import Trials, derive_seed, describe_split
+
+_NETWORK_DEFAULTS = {
+    name: inspect.signature(NetworkProblem).parameters[name].default
+    for name in ("hidden_layer_sizes", "activation", "loss", "alpha", "biases", "weight_bound")
+}
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """An optimizer. `name` is for tables; seeds follow `label`, which ignores how it was typed."""
+
+    name: str
+    label: str
+    baseline: bool
+    optimizer: Fingerprint
+    entry: OptimizerEntry
+
+    @property
+    def method(self) -> str:
+        return self.label.partition(":")[0]
+
+
+class Source(NamedTuple):
+    """A problem that was loaded, for all the cases that use it."""
+
+    name: str
+    problem: Fingerprint
+    content_hash: str
+    options: dict[str, Any]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A problem under one set of settings: what the tables call a data set."""
+
+    name: str
+    source: Source
+    trials: Fingerprint
+    entry: DataEntry
+    dimension: int
+    has_gradient: bool
+    backend: str | None
+    hash: str  # of all that decides a run, except its optimizer and its number
+
+
+def entrant(entry: OptimizerEntry, baseline: bool) -> Entrant:
+    """A name is the spec as typed, followed by the options that were set beside it."""
+    optimizer = resolve("optimizer", entry.source, **entry.options)
+    canonical = _label("optimizer", optimizer)
+    name = entry.name or (entry.source if isinstance(entry.source, str) else canonical)
+    shown = entry.varied if entry.name else entry.options if name == entry.source else {}
+    return Entrant(_with_options(name, shown), canonical, baseline, Fingerprint(optimizer), entry)
+
+
+def load_cases(entries: Sequence[DataEntry], seed: int) -> list[Case]:
+    """Read each source once, and make one trial of each case."""
+    any_file = any(_kind(entry.source) == "file" for entry in entries)
+    sources: dict[str, Source] = {}
+    loaded = []
+    for entry in entries:
+        # Options given for all files pass by the other data sets, unless there are no files.
+        for_files = entry.file_options if _kind(entry.source) == "file" or not any_file else {}
+        options = entry.options | for_files
+        key = digest(id(entry.source), options)
+        if key not in sources:
+            sources[key] = _load(entry.source, options)
+        loaded.append(sources[key])
+    uses = Counter(name for name, _ in {(s.name, s.problem.hash) for s in loaded})
+    cases: dict[tuple[str, str], Case] = {}
+    for entry, source in zip(entries, loaded, strict=True):
+        ambiguous = uses[source.name] > 1 and _kind(entry.source) == "file"
+        with _blaming(name := entry.name or (str(entry.source) if ambiguous else source.name)):
+            case = _case(name, entry, source, seed)
+        # A grid over settings that a problem has no use for gives one case several times.
+        cases.setdefault((case.name, case.hash), case)
+    return list(cases.values())
+
+
+def as_text(value: Any) -> str:
+    """An option's value as it would be typed."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(as_text, value))}]"
+    return _without_addresses(str(getattr(value, "__name__", value)))
+
+
+def _kind(source: Any) -> str:
+    if isinstance(source, Dataset):
+        return "dataset"
+    if not isinstance(source, str):
+        return "file" if isinstance(source, os.PathLike) else "problem"
+    name = source.partition(":")[0].strip()
+    for entry in installed().of_kind("dataset") + installed().of_kind("problem"):
+        if name in (entry.name, entry.qualified_name):
+            return entry.kind
+    return "problem" if ".py:" in source else "file" if is_file(source) else "unknown"
+
+
+def _load(source: Any, options: dict[str, Any]) -> Source:
+    kind, notes = _kind(source), []
+    if kind == "unknown":
+        names = {e.name for e in installed().entries if e.kind in ("dataset", "problem")}
+        hints = [suggest(source.partition(":")[0], names), *installed().failures]
+        raise NeurooptError(f"there is no data set, problem or file {source!r}. {' '.join(hints)}")
+    if kind != "problem":
+        for key in options.keys() - FILE_OPTIONS:
+            known = (*FILE_OPTIONS, *OPTIONS, "name", "grid", "training_sizes")
+            raise NeurooptError(f"{source} has no setting {key!r}. {suggest(key, known)}")
+        if isinstance(options.get("target"), float):
+            raise NeurooptError("target names a column. To stop at a loss, set target_loss.")
+        dataset = load_dataset(source, **options)
+        problem, name = TableProblem(dataset), dataset.name
+        notes = describe(dataset) if kind == "file" else []
+    elif hasattr(source, "space") and not hasattr(source, "make"):
+        function = getattr(source, "function", type(source))
+        problem, name = ReadyProblem(source), as_text(function)  # type: ignore[assignment]
+    else:
+        problem = resolve("problem", source, **options)
+        name = _with_options(source, options) if isinstance(source, str) else ""
+        name = name or _label("problem", problem)
+    fingerprint = Fingerprint(problem)
+    with _blaming(name):
+        content_hash = str(getattr(problem, "content_hash", ""))
+    # Two problems can be alike but for what they read.
+    fingerprint.hash = digest(fingerprint.hash, content_hash)
+    return Source(name, fingerprint, content_hash, options, notes)
+
+
+def _case(name: str, entry: DataEntry, source: Source, seed: int) -> Case:
+    problem, settings = source.problem.item, _applicable(entry.settings, source.problem.item)
+    network = {}
+    if hasattr(problem, "default_network"):
+        network = settings.network(_NETWORK_DEFAULTS | dict(problem.default_network))
+        network["loss"] = resolve("loss", network["loss"])
+        if "backend" in network:
+            network["backend"] = resolve("backend", network["backend"])
+    known_as = source.content_hash or _label("problem", problem)
+    trials = Trials(derive_seed(seed, known_as), settings, network)
+    if settings.training_size:  # with groups, the rows to choose from vary between runs
+        for run in range(settings.n_runs):
+            trials.draw(problem, run)
+    # This also compiles the evaluator, once, before the workers start.
+    made = instantiate(problem, trials.draw(problem, 0)).problem
+    made.evaluate(made.space.sample(1, np.random.default_rng(0)))
+    backend = getattr(made, "backend", None)
+    backends = [e for e in installed().of_kind("backend") if e.name == str(backend).split(":")[0]]
+    chosen = {key: value for key, value in network.items() if key != "backend"}
+    facts = (
+        *(source.problem.hash, trials.seed, Fingerprint(sorted(chosen.items())).hash),
+        *(describe_split(problem, settings), settings.training_size, settings.patience),
+        *(settings.budget(made.space.dimension), backend),
+        Fingerprint([e.factory for e in backends] or type(network.get("backend"))).hash,
+    )
+    return Case(
+        name=_variant(name, entry, settings),
+        source=source,
+        trials=Fingerprint(trials),
+        entry=entry,
+        dimension=made.space.dimension,
+        has_gradient=bool(getattr(made, "has_gradient", hasattr(made, "gradients"))),
+        backend=backend,
+        hash=digest(*facts),
+    )
+
+
+def _applicable(settings: Settings, problem: Any) -> Settings:
+    """Drop what a problem has no use for, so that it can share a study with others."""
+    unused = [] if hasattr(problem, "default_network") else list(NETWORK)
+    if unused and getattr(problem, "units", None) is None:
+        unused.append("training_size")
+    return dataclasses.replace(settings, **dict.fromkeys(unused))
+
+
+def _variant(name: str, entry: DataEntry, settings: Settings) -> str:
+    """Add to a name what a grid varies, unless it is there already."""
+    parts = [
+        f"{'n' if key == 'training_size' else key}={as_text(value).strip('[]') or 0}"
+        for key, value in entry.varied.items()
+        if (getattr(settings, key) is not None if key in OPTIONS else f"{key}=" not in name)
+    ]
+    return f"{name} [{', '.join(parts)}]" if parts else name
+
+
+def _with_options(name: str, options: Mapping[str, Any]) -> str:
+    listed = ",".join(f"{key}={as_text(value)}" for key, value in options.items())
+    return f"{name}{',' if '=' in name else ':'}{listed}" if listed else name
+
+
+def _label(kind: str, item: Any) -> str:
+    return "" if isinstance(item, ReadyProblem) else _without_addresses(label(kind, item))
+
+
+def _without_addresses(text: str) -> str:
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise NeurooptError(f"{name}: {explain(error)}") from error

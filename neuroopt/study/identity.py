@@ -1,0 +1,195 @@
+"""Hashing an optimizer, loss or problem with its code, and packing it for another process.
+
+Installed code is known by its version. The user's own, from a script, a notebook or a module
+beside them, is known by its content and travels by value, so a worker never has to import it.
+"""
+
+import copyreg
+import dataclasses
+import functools
+import hashlib
+import sys
+import sysconfig
+import types
+from collections.abc import Mapping, Set
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.data.dataset import Dataset
+from neuroopt.registry import installed
+from neuroopt.registry.discovery import HOST
+
+_PLAIN = (str, bytes, int, float, complex, type(None), type(...))
+# Python's own notes on a class, which vary with where and how often it was defined or pickled.
+_BOOKKEEPING = {
+    *("__module__", "__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstlineno__"),
+    *("__annotations__", "__annotate_func__", "__annotations_cache__", "__orig_bases__"),
+    *("__dataclass_fields__", "__dataclass_params__", "__repr__", "_abc_impl"),
+}
+
+
+class Fingerprint:
+    """The hash of an object, and the code that it was found to use.
+
+    Attributes:
+        versions: Of the host and of the plugins that it uses, by package.
+        own_modules: The user's modules that it uses.
+    """
+
+    def __init__(self, item: Any) -> None:
+        self.item = item
+        self.versions = {HOST: installed().host_version}
+        self.own_modules: dict[str, types.ModuleType] = {}
+        # Holding each object keeps its id from being given to another.
+        self._seen: dict[int, tuple[Any, str]] = {}
+        self.hash = digest(self._of(item), sorted(self.versions.items()))
+        self._seen.clear()
+
+    def pack(self, name: str) -> bytes:
+        """Pickle the object, with the user's code inside."""
+        known = cloudpickle.list_registry_pickle_by_value()
+        added = [module for key, module in self.own_modules.items() if key not in known]
+        for module in added:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return bytes(cloudpickle.dumps(self.item))
+        except Exception as error:
+            raise NeurooptError(
+                f"{name} cannot be copied to a worker process: {error}. Open files and locks "
+                "where they are used, or run in this process with jobs=0."
+            ) from error
+        finally:
+            for module in added:
+                cloudpickle.unregister_pickle_by_value(module)
+
+    def _of(self, item: Any) -> str:
+        if isinstance(item, _PLAIN):
+            return repr(item)
+        if id(item) not in self._seen:
+            self._seen[id(item)] = item, "cycle"
+            self._seen[id(item)] = item, digest(self._parts(item))
+        return self._seen[id(item)][1]
+
+    def _parts(self, item: Any) -> Any:
+        if isinstance(item, Dataset):
+            return item.content_hash
+        if isinstance(item, np.ndarray) and not item.dtype.hasobject:
+            return str(item.dtype), item.shape, hashlib.sha256(item.tobytes()).hexdigest()
+        if type(item) in (list, tuple):
+            return [self._of(member) for member in item]
+        if isinstance(item, Set):
+            return sorted(map(self._of, item))
+        if type(item) in (dict, types.MappingProxyType):
+            return [(self._of(key), self._of(value)) for key, value in item.items()]
+        if isinstance(item, types.CodeType):
+            return item.co_code, item.co_names, self._of(item.co_consts)
+        if isinstance(item, types.ModuleType):
+            origin, is_own = self._origin(item.__name__)
+            return origin, is_own and self._of(_members(item))
+        if isinstance(item, type | types.FunctionType):
+            origin, is_own = self._origin(item.__module__)
+            by_value = is_own or "<" in item.__qualname__
+            return origin, item.__qualname__, by_value and self._of(_definition(item))
+        return self._of(_state(item))
+
+    def _origin(self, name: str) -> tuple[str, bool]:
+        """What identifies the code of a module, and whether it is the user's own."""
+        module, package = sys.modules.get(name), str(name).partition(".")[0]
+        file = getattr(module, "__file__", None)
+        if name == "__main__" or module is None:
+            return "", True
+        owner = _owners().get(package)
+        if owner:
+            self.versions[owner[0]] = owner[1]
+        if not file or _is_installed(file) or (owner and owner[0] == HOST):
+            return name, False
+        if not owner:
+            self.own_modules[name] = module
+        # A plugin installed for editing changes without a new version, so its files count too.
+        folders = getattr(sys.modules.get(package), "__path__", None)
+        files = [f for top in folders for f in sorted(Path(top).rglob("*.py"))] if folders else []
+        return digest(name, [_read(path) for path in files or [Path(file)]]), not owner
+
+
+def digest(*parts: Any) -> str:
+    """Hash values whose repr says all about them."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def check_versions(versions: Mapping[str, str]) -> None:
+    """Refuse to compute under one version what will be stored under another."""
+    for package, wanted in versions.items():
+        if (found := metadata.version(package)) != wanted:
+            raise NeurooptError(f"the study uses {package} {wanted}, but the worker has {found}.")
+
+
+def _definition(item: Any) -> list[Any]:
+    """All that a class or function is made of, with the globals that its code names."""
+    if isinstance(item, type):
+        return [item.__bases__, _members(item)]
+    names = _names(item.__code__)
+    used = {name: item.__globals__[name] for name in sorted(names) if name in item.__globals__}
+    cells = [cell.cell_contents for cell in item.__closure__ or () if cell != types.CellType()]
+    return [item.__code__, item.__defaults__, item.__kwdefaults__, cells, used]
+
+
+def _names(code: types.CodeType) -> set[str]:
+    inner = [_names(c) for c in code.co_consts if isinstance(c, types.CodeType)]
+    return set(code.co_names).union(*inner)
+
+
+def _members(holder: Any) -> dict[str, Any]:
+    is_module = isinstance(holder, types.ModuleType)
+    return {
+        name: value
+        for name, value in sorted(vars(holder).items())
+        if name not in _BOOKKEEPING and not (is_module and name.startswith("__"))
+    }
+
+
+def _state(item: Any) -> Any:
+    """An instance as its class and contents. A dataclass's caches are no part of it."""
+    if dataclasses.is_dataclass(item):
+        return type(item), [getattr(item, f.name) for f in dataclasses.fields(item) if f.init]
+    if isinstance(item, property):
+        return item.fget
+    if isinstance(item, functools.cached_property):
+        return item.func
+    if hasattr(type(item), "__call__") or isinstance(item, classmethod):  # noqa: B004
+        if hasattr(item, "__wrapped__"):  # a decorated function, such as Numba's
+            return type(item), item.__wrapped__
+    try:
+        reducer = copyreg.dispatch_table.get(type(item))
+        recipe = reducer(item) if reducer else item.__reduce_ex__(4)
+    except Exception:
+        return type(item)  # such as a lock or a descriptor, which holds no setting
+    if isinstance(recipe, str):
+        return type(item), recipe
+    return [*recipe[:3], *(list(rest or ()) for rest in recipe[3:5])]
+
+
+@functools.cache
+def _owners() -> dict[str, tuple[str, str]]:
+    """The package and version behind each top-level module that holds a plugin."""
+    owners = {HOST: (HOST, installed().host_version)}
+    plugins = {entry.plugin: (entry.package, entry.version) for entry in installed().entries}
+    for point in metadata.entry_points(group=HOST):
+        if point.name in plugins:
+            owners[point.module.partition(".")[0]] = plugins[point.name]
+    return owners
+
+
+@functools.cache
+def _is_installed(file: str) -> bool:
+    path = Path(file)
+    in_site = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return in_site or path.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def _read(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() else b""

@@ -1,0 +1,89 @@
+"""From a specification to the list of its runs, each with the hash that identifies it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.study.cases import Case, Entrant, entrant, load_cases
+from neuroopt.study.execution import Job
+from neuroopt.study.identity import Fingerprint, digest
+from neuroopt.study.specification import GRADIENT_BASELINE, Specification
+from neuroopt.study.store import Planned
+from neuroopt.study.trials import derive_seed
+
+MAX_RUNS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`rows` are in the order of the tables, and `jobs` in the order in which to run them."""
+
+    specification: Specification
+    entrants: list[Entrant]
+    cases: list[Case]
+    rows: list[Planned]
+    jobs: list[Job]
+
+    def objects(self) -> dict[str, tuple[str, Fingerprint]]:
+        """What the jobs refer to, with a name for each, by hash."""
+        named = [(each.name, each.optimizer) for each in self.entrants]
+        for case in self.cases:
+            named += [(case.name, case.source.problem), (f"the loss of {case.name}", case.trials)]
+        return {fingerprint.hash: (name, fingerprint) for name, fingerprint in named}
+
+
+def make_plan(specification: Specification) -> Plan:
+    """Check everything that can be checked without running an optimizer."""
+    entrants = [entrant(entry, baseline=False) for entry in specification.optimizers]
+    for baseline in (entrant(entry, baseline=True) for entry in specification.baselines):
+        if not any(baseline.name == each.name for each in entrants):
+            entrants.append(baseline)
+    _check_distinct("optimizer", entrants)
+    total = len(entrants) * sum(entry.settings.n_runs for entry in specification.data)
+    if total > MAX_RUNS:
+        raise NeurooptError(f"a study of {total:,} runs is past the limit of {MAX_RUNS:,}.")
+    cases = load_cases(specification.data, specification.seed)
+    _check_distinct("data set", cases)
+
+    rows: list[Planned] = []
+    jobs: dict[str, Job] = {}
+    for case in cases:
+        runs = range(case.entry.settings.n_runs)
+        by_name = {each.name: _jobs(case, each, runs) for each in entrants_of(case, entrants)}
+        for name, own in by_name.items():
+            rows += [Planned(case.name, name, job.run, job.key) for job in own]
+        # Optimizers take turns: they share each trial, and the machine's slow spells.
+        jobs |= {own[run].key: own[run] for run in runs for own in by_name.values()}
+    entrants = [each for each in entrants if any(entrants_of(case, [each]) for case in cases)]
+    return Plan(specification, entrants, cases, rows, list(jobs.values()))
+
+
+def entrants_of(case: Case, entrants: Sequence[Entrant]) -> list[Entrant]:
+    """All of them, except that the gradient baseline needs a network with a smooth loss."""
+    is_smooth = case.has_gradient and bool(case.trials.item.network)
+    return [
+        each
+        for each in entrants
+        if is_smooth or not (each.baseline and each.method == GRADIENT_BASELINE)
+    ]
+
+
+def _jobs(case: Case, each: Entrant, runs: range) -> list[Job]:
+    problem, trials, optimizer = case.source.problem, case.trials, each.optimizer
+    needs = problem.hash, trials.hash, optimizer.hash
+    versions = problem.versions | trials.versions | optimizer.versions
+    jobs = []
+    for run in runs:
+        seed = derive_seed(trials.item.seed, "search", each.label, run)
+        key = digest(case.hash, optimizer.hash, run, seed)
+        jobs.append(Job(key, *needs, each.method, run, seed, case.backend, versions))
+    return jobs
+
+
+def _check_distinct(kind: str, members: Sequence[Case] | Sequence[Entrant]) -> None:
+    for name, count in Counter(member.name for member in members).items():
+        if count > 1:
+            raise NeurooptError(
+                f"the {kind} {name!r} is listed {count} times. Remove one, or give each a name."
+            )

@@ -1,0 +1,181 @@
+"""What a study's folder says about it: every setting, the versions and the hardware."""
+
+import json
+import platform
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import joblib
+import tomli_w
+
+from neuroopt.core.files import atomic_write
+from neuroopt.registry import installed, label, options_of
+from neuroopt.study.cases import Case, Entrant, as_text
+from neuroopt.study.planning import Plan, entrants_of
+from neuroopt.study.settings import OPTIONS
+from neuroopt.study.specification import FORMAT, anchored
+from neuroopt.study.trials import describe_split
+
+STUDY_FILE = "resolved.toml"
+
+
+def describe_plan(plan: Plan) -> dict[str, Any]:
+    """The resolved specification, as the store keeps it."""
+    # Entries on the same data are not independent evidence, whatever they are called.
+    problems: dict[str, str] = {}
+    for case in plan.cases:
+        problems.setdefault(case.source.problem.hash, case.name.partition(" [")[0])
+    return {
+        "seed": plan.specification.seed,
+        "timeout": plan.specification.timeout,
+        "optimizers": [_describe_entrant(each) for each in plan.entrants],
+        "datasets": [
+            {"name": case.name, "problem": problems[case.source.problem.hash]}
+            | _describe_case(case)
+            | {"optimizers": [each.name for each in entrants_of(case, plan.entrants)]}
+            for case in plan.cases
+        ],
+    }
+
+
+def describe_environment(workers: int | str, threads: int) -> dict[str, Any]:
+    """This machine. `workers` is their number, or "dask"."""
+    found = (distribution.metadata for distribution in metadata.distributions())
+    return {
+        "neuroopt": installed().host_version,
+        "python": platform.python_version(),
+        "platform": platform.platform(),
+        "processor": _processor(),
+        "cores": joblib.cpu_count(),
+        "workers": workers,
+        "threads": threads,
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "packages": dict(sorted((each["Name"], each["Version"]) for each in found if each)),
+    }
+
+
+def write_records(plan: Plan, record: dict[str, Any], folder: Path) -> None:
+    """Write `record` as study.json, and a study file with every default spelled out."""
+    study = {
+        "format": FORMAT,
+        "seed": plan.specification.seed,
+        "timeout": plan.specification.timeout,
+        "optimizers": [_optimizer_entry(each) for each in plan.entrants if not each.baseline],
+        "baselines": [_optimizer_entry(each) for each in plan.entrants if each.baseline],
+        "data": [_data_entry(case) for case in plan.cases],
+    }
+    for name, text in {
+        "study.json": json.dumps({"format": FORMAT} | record, indent=1) + "\n",
+        STUDY_FILE: tomli_w.dumps(_without_none(_plain(study))),
+    }.items():
+        with atomic_write(folder / name) as temporary:
+            temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def _describe_entrant(each: Entrant) -> dict[str, Any]:
+    versions = each.optimizer.versions
+    return {
+        "name": each.name,
+        "spec": each.label,
+        "options": _plain(each.optimizer.item),
+        "baseline": each.baseline,
+        "version": ", ".join(f"{package} {version}" for package, version in versions.items()),
+        "hash": each.optimizer.hash,
+    }
+
+
+def _describe_case(case: Case) -> dict[str, Any]:
+    problem, settings = case.source.problem.item, case.trials.item.settings
+    headline = getattr(problem, "headline", "train_loss")
+    split = describe_split(problem, settings)
+    if split and settings.folds:
+        split["repeats"] = settings.n_runs // settings.folds
+    units = getattr(problem, "units", None)
+    success = settings.target_loss if settings.success_loss is None else settings.success_loss
+    return {
+        "headline": headline,
+        "higher_is_better": bool(getattr(problem, "higher_is_better", headline != "train_loss")),
+        "runs": settings.n_runs,
+        "split": split,
+        "scored_on_training_rows": getattr(units, "scored_on_training_rows", False),
+        "training_size": settings.training_size,
+        "network": _network(case) or None,
+        "dimension": case.dimension,
+        **settings.budget(case.dimension),
+        "success": success,
+        "patience": settings.patience,
+        "backend": case.backend,
+        "credit": str(getattr(problem, "credit", "")),
+        "content_hash": case.source.content_hash,
+        "notes": case.source.notes,
+    }
+
+
+def _network(case: Case) -> dict[str, Any]:
+    network = dict(case.trials.item.network)
+    for kind in network.keys() & {"loss", "backend"}:
+        network[kind] = as_text(label(kind, network[kind]))
+    return dict(_plain(network))
+
+
+def _optimizer_entry(each: Entrant) -> dict[str, Any]:
+    source, optimizer = each.entry.source, each.optimizer.item
+    values = {name: getattr(optimizer, name) for name in options_of(optimizer)}
+    return {
+        "name": each.name,
+        "optimizer": anchored(source, Path.cwd()) if isinstance(source, str) else each.label,
+        "options": {
+            name: "none" if value is None else value
+            for name, value in values.items()
+            if isinstance(value, str | int | float | tuple | None)
+        },
+    }
+
+
+def _data_entry(case: Case) -> dict[str, Any]:
+    settings, source = case.trials.item.settings, anchored(case.entry.source, Path.cwd())
+    values = {key: getattr(settings, key) for key in OPTIONS}
+    network = _network(case)
+    values |= {key: value for key, value in network.items() if key in OPTIONS}
+    values |= {"hidden": network.get("hidden_layer_sizes"), "runs": settings.n_runs}
+    values |= {"max_evals": settings.budget(case.dimension)["max_evals"]}
+    split = describe_split(case.source.problem.item, settings) or {}
+    values |= {"test_fraction": split.get("test_fraction")}
+    values |= {"repeats": None, "max_evals_per_variable": None}
+    if isinstance(settings.loss, str):
+        values["loss"] = anchored(settings.loss, Path.cwd())
+    named = {"name": case.name, "source": source if isinstance(source, str) else case.source.name}
+    return named | values | {"options": case.source.options or None}
+
+
+def _plain(item: Any) -> Any:
+    """As JSON can hold it: a dataclass as its options, and other objects by name."""
+    if isinstance(item, str | int | float | None):
+        return item
+    if isinstance(item, list | tuple):
+        return [_plain(member) for member in item]
+    if isinstance(item, dict):
+        return {str(key): _plain(value) for key, value in item.items()}
+    if hasattr(item, "minimize") or (options_of(item) and not isinstance(item, type)):
+        return {name: _plain(getattr(item, name)) for name in options_of(item)}
+    return as_text(item)
+
+
+def _without_none(item: Any) -> Any:
+    if isinstance(item, dict):
+        return {key: _without_none(value) for key, value in item.items() if value is not None}
+    if isinstance(item, list):
+        return ["none" if member is None else _without_none(member) for member in item]
+    return item
+
+
+def _processor() -> str:
+    """On Linux, `platform` gives only the architecture."""
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

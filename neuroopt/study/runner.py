@@ -1,0 +1,158 @@
+"""`compare`: plan a study, compute the runs that its store lacks, and write the results."""
+
+import os
+import platform
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import joblib
+
+from neuroopt.core.errors import NeurooptError, check_count, require
+from neuroopt.study import pools, records, store
+from neuroopt.study.execution import Job
+from neuroopt.study.identity import digest
+from neuroopt.study.planning import Plan, make_plan
+from neuroopt.study.progress import ProgressReport
+from neuroopt.study.results import Study, load_study
+from neuroopt.study.specification import specify
+from neuroopt.study.spreadsheet import write_csv
+from neuroopt.study.workers import Workers
+
+
+class _Machines(NamedTuple):
+    jobs: int
+    threads: int
+    scheduler: str | None
+
+
+def compare(
+    study: str | os.PathLike[str] | None = None,
+    *,
+    data: Any = None,
+    optimizers: Any = None,
+    out: str | os.PathLike[str] = "results",
+    jobs: int | None = None,
+    threads: int = 1,
+    scheduler: str | None = None,
+    retry_failed: bool = False,
+    report: bool = True,
+    progress: bool = False,
+    variables: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Study:
+    """Run each optimizer on each data set, in paired runs under one budget.
+
+        study = compare(data=["iris", "wine"], optimizers=["de", MyOptimizer()], runs=10)
+        study.summary
+
+    Runs that `out` already holds are not repeated. One that fails is recorded, and listed in the
+    result's `failures`.
+
+    Args:
+        study: A TOML file. The other arguments override what it sets.
+        data: Names, files, `Dataset`s or problems, or dicts like the entries of a study file.
+        optimizers: Specs, objects, or dicts like the entries of a study file.
+        out: The folder for the store, runs.csv and the report.
+        jobs: Worker processes, by default one per core. 0 runs in this process, unguarded.
+        threads: Threads per worker.
+        scheduler: The address of a Dask scheduler, to use in place of local workers.
+        retry_failed: Repeat the runs that failed earlier.
+        report: Write report.html with its figures and tables.
+        progress: Show what was read, and how far the study is, on standard error.
+        variables: Values for the variables of the study file.
+        settings: Any other key of a study file: runs, max_evals, hidden, seed, timeout, ...
+    """
+    if study is not None and not isinstance(study, str | os.PathLike):
+        raise NeurooptError("the first argument is a study file. Pass data= and optimizers=.")
+    specification = specify(
+        study, settings | {"data": data, "optimizers": optimizers}, variables or {}
+    )
+    machines = _Machines(
+        joblib.cpu_count() // check_count("threads", threads) or 1
+        if jobs is None
+        else check_count("jobs", jobs, minimum=0),
+        check_count("threads", threads),
+        scheduler,
+    )
+    if scheduler:
+        require("distributed", "dask")
+    elif specification.timeout and not machines.jobs:
+        raise NeurooptError("timeout needs worker processes: set jobs to 1 or more.")
+    folder = Path(out).expanduser()
+    _check_folder(folder)
+    plan = make_plan(specification)
+    objects = _objects(plan, packed=bool(scheduler or machines.jobs))
+    record = {
+        "specification": records.describe_plan(plan),
+        "environment": records.describe_environment(
+            "dask" if scheduler else machines.jobs, machines.threads
+        ),
+    }
+    with store.writing(folder) as saved:
+        ended = saved.begin(record["specification"], record["environment"], plan.rows)
+        records.write_records(plan, record, folder)
+        timeout = specification.timeout
+        due = [j for j in plan.jobs if _is_due(ended.get(j.key), timeout, retry_failed)]
+        rows = {row.key: row for row in plan.rows}
+        with (
+            ProgressReport(plan, len(due), folder, shown=progress) as shown,
+            closing(_start(due, objects, machines, timeout, folder)) as finished,
+        ):
+            for job, outcome in finished:
+                saved.add(rows[job.key], outcome)
+                shown.advance(rows[job.key], outcome)
+        results = load_study(folder)
+        write_csv(results.runs, folder / "runs.csv")
+        if report:
+            from neuroopt.study.report import write_report
+
+            write_report(results)
+    return results
+
+
+def _check_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise NeurooptError(f"{folder} is a file. The results need a folder.")
+    if not any((folder / name).exists() for name in (store.FILE_NAME, records.STUDY_FILE)):
+        for name in ("runs.csv", "report.html", "study.json"):
+            if (folder / name).exists():
+                raise NeurooptError(
+                    f"{folder / name} is not from a study, and would be overwritten. "
+                    "Choose another folder."
+                )
+
+
+def _objects(plan: Plan, packed: bool) -> dict[str, Any]:
+    return {
+        key: fingerprint.pack(name) if packed else fingerprint.item
+        for key, (name, fingerprint) in plan.objects().items()
+    }
+
+
+def _is_due(record: dict[str, Any] | None, timeout: float | None, retry_failed: bool) -> bool:
+    """A failure is a result too, unless it came from a time limit that has since been raised."""
+    if record is None:
+        return True
+    has_more_time = "timeout" in record and (timeout is None or timeout > record["timeout"])
+    return record["status"] == "failed" and (retry_failed or has_more_time)
+
+
+def _start(
+    due: list[Job],
+    objects: dict[str, Any],
+    machines: _Machines,
+    timeout: float | None,
+    folder: Path,
+) -> pools.Finished:
+    objects = {key: objects[key] for job in due for key in job.needs}
+    if due and machines.scheduler:
+        from neuroopt.study.cluster import StudyPlugin, on_cluster
+
+        name = f"neuroopt-{digest(platform.node(), folder.resolve())}"
+        plugin = StudyPlugin(objects, machines.threads, timeout)
+        return on_cluster(due, machines.scheduler, name, plugin)
+    if due and machines.jobs:
+        return pools.in_workers(due, Workers(objects, machines.threads, timeout), machines.jobs)
+    return pools.in_this_process(due, objects)

@@ -1,0 +1,128 @@
+"""How runs are made on one data set: their number, budget, split and network."""
+
+# ruff: noqa: RUF009 (`option` returns a dataclass field)
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from neuroopt.api import DEFAULT_MAX_EVALS
+from neuroopt.core.errors import NeurooptError
+from neuroopt.core.options import option
+from neuroopt.registry import options_of
+
+DEFAULT_RUNS = 20
+DEFAULT_TEST_FRACTION = 0.3
+
+NETWORK = ("hidden", "activation", "loss", "alpha", "biases", "weight_bound", "backend")
+SPLIT = ("test_fraction", "folds", "split_counts", "test_rows")
+# Ways of saying one thing. A more specific place that uses one overrides them all.
+_ALTERNATIVES = (SPLIT, ("max_evals", "max_evals_per_variable"), ("runs", "repeats"))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keys of a study file, which are also flags and keywords. None means not set."""
+
+    runs: int | None = option(None, f"Runs of each optimizer (default {DEFAULT_RUNS}).", minimum=1)
+
+    max_evals: int | None = option(
+        None, f"Evaluations per run (default {DEFAULT_MAX_EVALS:,}).", minimum=1
+    )
+    max_evals_per_variable: int | None = option(
+        None, "Evaluations per run, for each weight or variable.", minimum=1
+    )
+    max_iter: int | None = option(None, "Iterations per run.", minimum=1)
+    max_time: float | None = option(None, "Seconds per run.", above=0)
+    target_loss: float | None = option(None, "Stop a run at this loss, and count a success.")
+    success_loss: float | None = option(None, "Count a success at this loss, without stopping.")
+    patience: int | None = option(
+        None, "Stop after this many evaluations without a gain on the validation rows.", minimum=1
+    )
+
+    test_fraction: float | None = option(
+        None, f"Share held out, drawn anew for each run (default {DEFAULT_TEST_FRACTION}).", above=0
+    )
+    folds: int | None = option(None, "Cross-validate: each run tests one fold.", minimum=2)
+    repeats: int | None = option(None, "Rounds of cross-validation, in place of runs.", minimum=1)
+    split_counts: tuple[int, ...] | None = option(
+        None, "A fixed split in file order: TRAIN,TEST or TRAIN,VALIDATION,TEST rows."
+    )
+    test_rows: tuple[int, ...] | None = option(None, "A fixed split: the rows to test, from 0.")
+    validation_fraction: float | None = option(
+        None, "Share of the training rows set aside to pick each run's result.", above=0
+    )
+    training_size: int | None = option(None, "Train on this many samples only.", minimum=1)
+
+    hidden: tuple[int, ...] | None = option(None, "Units per hidden layer, as in 16,8; 0 for none.")
+    activation: str | None = option(None, "tanh, logistic, relu or identity.")
+    loss: Any = option(None, "The training loss, such as log_loss or squared_error.")
+    alpha: float | None = option(None, "The L2 penalty, as in scikit-learn's MLP.", minimum=0)
+    biases: bool | None = option(None, "Whether units have biases.")
+    weight_bound: float | None = option(None, "The largest size of a weight.", above=0)
+    backend: Any = option(None, "The evaluator (default: the fastest).")
+
+    def __post_init__(self) -> None:
+        if self.repeats and not self.folds:
+            raise NeurooptError("repeats needs folds. For repeated holdout, set runs.")
+        if self.folds and self.n_runs % self.folds:
+            raise NeurooptError(
+                f"each run tests one fold, so runs must be a multiple of {self.folds}, got "
+                f"{self.runs}. For whole rounds of cross-validation set repeats instead."
+            )
+        counts = self.split_counts
+        if counts is not None and (len(counts) not in (2, 3) or min(counts) < 1):
+            raise NeurooptError(
+                "split_counts must be positive counts of training and test rows, or of training, "
+                f"validation and test rows, got {list(counts)}."
+            )
+        if self.validation_fraction and len(counts or ()) == 3:
+            raise NeurooptError("split_counts names validation rows: drop validation_fraction.")
+        if (self.validation_fraction or 0) >= 1:
+            raise NeurooptError(
+                f"validation_fraction must be below 1, got {self.validation_fraction}."
+            )
+        if self.patience and not self.validates:
+            raise NeurooptError("patience needs validation_fraction, or three split_counts.")
+
+    @property
+    def n_runs(self) -> int:
+        if self.runs or not self.folds:
+            return self.runs or DEFAULT_RUNS
+        return self.folds * (self.repeats or -(-DEFAULT_RUNS // self.folds))
+
+    @property
+    def validates(self) -> bool:
+        return bool(self.validation_fraction) or len(self.split_counts or ()) == 3
+
+    def network(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
+        """Keywords for `NetworkProblem`."""
+        chosen = {key: getattr(self, key) for key in NETWORK if getattr(self, key) is not None}
+        if (hidden := chosen.pop("hidden", None)) is not None:
+            chosen["hidden_layer_sizes"] = () if hidden == (0,) else hidden
+        return {**defaults, **chosen}
+
+    def budget(self, dimension: int) -> dict[str, Any]:
+        """Keywords for `minimize`."""
+        evals = self.max_evals or dimension * (self.max_evals_per_variable or 0) or None
+        return {
+            "max_evals": evals if evals or self.max_iter or self.max_time else DEFAULT_MAX_EVALS,
+            "max_iter": self.max_iter,
+            "max_time": self.max_time,
+            "target": self.target_loss,
+        }
+
+
+OPTIONS = options_of(Settings)
+
+
+def overlay(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """`lower`, with what `upper` sets, and without what that replaces."""
+    replaced: set[str] = set()
+    for keys in _ALTERNATIVES:
+        used = [key for key in keys if key in upper]
+        if len(used) > 1:
+            raise NeurooptError(f"{used[0]} and {used[1]} exclude each other: set one.")
+        replaced.update(keys if used else ())
+    if "folds" in replaced and "folds" not in upper:
+        replaced.add("repeats")
+    return {key: value for key, value in lower.items() if key not in replaced} | dict(upper)
