@@ -6,6 +6,7 @@ import numpy as np
 
 import neuroopt
 from neuroopt import option
+from neuroopt_aco.discrete import DiscreteAntColony
 
 
 @dataclass(frozen=True)
@@ -31,4 +32,4 @@ class AntColony:
 
 @neuroopt.hookimpl
 def neuroopt_optimizers() -> dict[str, type]:
-    return {"aco": AntColony}
+    return {"aco": AntColony, "aco_discrete": DiscreteAntColony}

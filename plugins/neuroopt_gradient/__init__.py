@@ -3,6 +3,7 @@
 import neuroopt
 from neuroopt_gradient.adam import Adam
 from neuroopt_gradient.backprop import Backprop
+from neuroopt_gradient.hybrids import EvolvedBackprop, Memetic
 from neuroopt_gradient.lbfgs import LBFGS
 
 
@@ -12,4 +13,6 @@ def neuroopt_optimizers() -> dict[str, type]:
         "backprop": Backprop,
         "adam": Adam,
         "lbfgs": LBFGS,
+        "gann": EvolvedBackprop,
+        "memetic": Memetic,
     }

@@ -30,8 +30,6 @@ class Adam:
         n_rows = objective.n_rows or 0
         n_batches = n_rows // self.batch_size if self.batch_size else 1
         if n_batches > 1:
-            # Only values on all rows can be the result, so there is one after every pass.
-            objective(walker.genome)
             while objective.remaining >= _STEP_AND_FINAL_SCORE:
                 self._pass(objective, walker, np.array_split(rng.permutation(n_rows), n_batches))
         while True:
@@ -45,6 +43,9 @@ class Adam:
         rate, halfway = self._rate(objective), (1 + objective.progress) / 2
         may_end_early = objective.remaining_iterations == np.inf
         with objective.iteration():
+            # Only values on all rows can be the result: one at the start, one after every pass.
+            if not walker.steps:
+                objective(walker.genome)
             for rows in batches:
                 walker.step(objective.on_rows(rows), rate)
                 if objective.remaining < _STEP_AND_FINAL_SCORE:
@@ -58,15 +59,15 @@ class _Walker:
     """One genome `(1, dimension)` with the running moments of its gradient."""
 
     def __init__(self, genome: Array, beta1: float, beta2: float) -> None:
-        self.genome, self._beta1, self._beta2, self._steps = genome, beta1, beta2, 0
+        self.genome, self._beta1, self._beta2, self.steps = genome, beta1, beta2, 0
         self._mean, self._square = np.zeros_like(genome), np.zeros_like(genome)
 
     def step(self, rows: Objective, rate: float) -> None:
         """Follow the gradient on `rows`: the whole objective, or a mini-batch of it."""
         gradient = finite_gradients(rows, self.genome)[1]
-        self._steps += 1
+        self.steps += 1
         self._mean += (1 - self._beta1) * (gradient - self._mean)
         self._square += (1 - self._beta2) * (gradient * gradient - self._square)
-        deviation = np.sqrt(self._square / (1 - self._beta2**self._steps)) + _EPSILON
-        self.genome -= rate / (1 - self._beta1**self._steps) * self._mean / deviation
+        deviation = np.sqrt(self._square / (1 - self._beta2**self.steps)) + _EPSILON
+        self.genome -= rate / (1 - self._beta1**self.steps) * self._mean / deviation
         rows.space.clip(self.genome, out=self.genome)
