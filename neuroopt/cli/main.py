@@ -8,13 +8,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from neuroopt.cli import compare, export, predict, train
+from neuroopt.cli import compare, export, predict, report, train
 from neuroopt.cli import list as list_command
 from neuroopt.core.errors import NeurooptError
 from neuroopt.registry import installed
 
 BUILT_IN = {
     "compare": compare,
+    "report": report,
     "train": train,
     "predict": predict,
     "export": export,

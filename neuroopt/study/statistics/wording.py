@@ -1,0 +1,35 @@
+"""Small pieces of English shared by the verdict and the report."""
+
+from collections.abc import Iterable
+
+_METRICS = {
+    "r2": "R²",
+    "f1": "F1",
+    "dice": "Dice",
+    "train_loss": "training loss",
+    "evals_to_target": "evaluations to the target",
+    **{name: name.upper() for name in ("auc", "mcc", "rmse", "mae")},
+}
+
+
+def metric_name(metric: str) -> str:
+    """A metric as it is written in a sentence."""
+    return _METRICS.get(metric, metric.replace("_", " "))
+
+
+def counted(n: int, noun: str) -> str:
+    """Such as "1 run" or "1,200 runs"."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listed(items: Iterable[str], most: int = 5) -> str:
+    """Such as "a, b and c". A list longer than `most` ends with a count."""
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves "held-out AUC" its capitals."""
+    return text[:1].upper() + text[1:]
