@@ -16,6 +16,7 @@ from neuroopt_numba.plan import (
     LOG_LOSS,
     LOSSES,
     OUTPUTS,
+    SCORED_OUTPUTS,
     SQUARED_ERROR,
     Plan,
     make_plan,
@@ -68,14 +69,16 @@ class FusedEvaluator(neuroopt.Evaluator):
 
     def outputs(self, genomes: Array) -> Array:
         """Raw outputs `(n, outputs, rows)`."""
-        outputs = np.empty((len(genomes), self.network.sizes[-1], len(self.X)), np.float32)
-        self._run(OUTPUTS, genomes, _NO_DETAILS, outputs)
-        return outputs
+        return self._outputs(OUTPUTS, genomes)[0]
 
     def losses(self, genomes: Array) -> Array:
         """The loss of each genome in float64, without penalty."""
         if self._fused:
             return self._run(LOSSES, genomes, _NO_DETAILS, _NO_OUTPUTS)
+        # The kernel does most of the work for a metric that says what it needs.
+        if self._loss == LOG_LOSS and hasattr(self.loss, "from_outputs"):
+            parts = (self._outputs(SCORED_OUTPUTS, chunk) for chunk in self.chunks(genomes))
+            return np.concatenate([self.loss.from_outputs(*part, self.targets) for part in parts])
         if self._loss == LOG_LOSS and hasattr(self.loss, "from_confusions"):
             classes = max(2, self.network.sizes[-1])
             cells = np.empty((len(genomes), classes * classes))
@@ -90,6 +93,10 @@ class FusedEvaluator(neuroopt.Evaluator):
             return super().gradients(genomes)
         gradients = np.empty(genomes.shape)
         return self._run(GRADIENTS, genomes, gradients, _NO_OUTPUTS), gradients
+
+    def _outputs(self, mode: int, genomes: Array) -> tuple[Array, Array]:
+        outputs = np.empty((len(genomes), self.network.sizes[-1], len(self.X)), np.float32)
+        return outputs, self._run(mode, genomes, _NO_DETAILS, outputs)
 
     def _run(self, mode: int, genomes: Array, details: Array, outputs: Array) -> Array:
         """Return the losses, and fill in whichever of `details` and `outputs` the mode makes."""
@@ -121,7 +128,7 @@ class FusedEvaluator(neuroopt.Evaluator):
         )  # fmt: skip
         if naps:
             TEAM.note_wait(naps, time.perf_counter() - began)
-        if overflowed and mode != CONFUSIONS:
+        if overflowed and mode in (LOSSES, GRADIENTS):
             self._redo_in_float64(mode, genomes, values, details)
         return values
 

@@ -22,8 +22,8 @@ TANH, LOGISTIC, RELU, IDENTITY = range(4)
 ACTIVATIONS = {"tanh": TANH, "logistic": LOGISTIC, "relu": RELU, "identity": IDENTITY}
 # The loss: cross-entropy, or the squared error of probabilities or of raw outputs.
 LOG_LOSS, BRIER, SQUARED_ERROR = range(3)
-# What a call returns.
-OUTPUTS, LOSSES, GRADIENTS, CONFUSIONS = range(4)
+# What a call returns. All but the first include the losses.
+OUTPUTS, SCORED_OUTPUTS, LOSSES, GRADIENTS, CONFUSIONS = range(5)
 
 BLOCK = 4  # units that are computed together
 

@@ -2,8 +2,10 @@
 
 import ctypes
 import os
+import sys
 import threading
 import time
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,7 +16,9 @@ _MOST_HELPERS = 1024
 # After losing time to a helper that the system put aside, callers work alone this much longer.
 _REST_PER_STALL = 30
 _LONGEST_REST = 1.0
+_SECONDS_BETWEEN_PLACINGS = 0.005
 
+_this_core = getattr(ctypes.PyDLL(None), "sched_getcpu", None) if sys.platform == "linux" else None
 _new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))
 _close = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(
     ("PyThread_acquire_lock", ctypes.pythonapi)
@@ -38,22 +42,37 @@ class Team:
         self._seats = np.zeros((_MOST_HELPERS, SEAT_WORDS), np.int64)
         self._hiring = threading.Lock()
         self._size = 0
-        self._resting_until = 0.0
+        self._thread_ids: list[int] = []
+        self._resting_until = self._next_placing = 0.0
+        self._avoided_core = -1
         self.seats = self._seats.ctypes.data
         self.closed_lock = _closed_lock()
 
     def available(self, wanted: int) -> int:
         """How many of `wanted` helpers to call on now."""
-        if time.monotonic() < self._resting_until:
+        now = time.monotonic()
+        if now < self._resting_until:
             return 0
         if self._size < wanted:
             self._hire(min(wanted, _MOST_HELPERS))
+        if now > self._next_placing:
+            self._next_placing = now + _SECONDS_BETWEEN_PLACINGS
+            self._keep_off_this_core()
         return min(wanted, self._size)
 
     def note_wait(self, naps: int, seconds: float) -> None:
         """Rest the helpers if waiting for them took much of a call: the machine is busy."""
         if naps * NAP_MICROSECONDS * 1e-6 > seconds / 5:
             self._resting_until = time.monotonic() + min(_REST_PER_STALL * seconds, _LONGEST_REST)
+
+    def _keep_off_this_core(self) -> None:
+        """Linux, above all in a virtual machine, tends to wake a thread on its waker's core."""
+        if _this_core and (core := _this_core()) != self._avoided_core:
+            self._avoided_core = core
+            with suppress(OSError):  # there is no other core, or a sandbox forbids the call
+                others = os.sched_getaffinity(0) - {core}
+                for thread_id in self._thread_ids:
+                    os.sched_setaffinity(thread_id, others)
 
     def _hire(self, size: int) -> None:
         with self._hiring:
@@ -63,10 +82,13 @@ class Team:
                 # Counted first, so that Ctrl-C cannot put two helpers in one seat. An empty
                 # seat does no harm.
                 self._size += 1
+                helper = threading.Thread(None, _serve, "neuroopt", (seat,), daemon=True)
                 try:
-                    threading.Thread(None, _serve, "neuroopt", (seat,), daemon=True).start()
+                    helper.start()
                 except RuntimeError:  # the system allows no more threads
                     return
+                self._thread_ids.append(helper.native_id or 0)
+                self._avoided_core, self._next_placing = -1, 0.0
 
 
 def _serve(seat: np.ndarray) -> None:

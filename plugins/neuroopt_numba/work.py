@@ -17,7 +17,7 @@ from neuroopt_numba.memory import (
     record_view,
     words_at,
 )
-from neuroopt_numba.plan import CONFUSIONS, GRADIENTS, OUTPUTS, Plan
+from neuroopt_numba.plan import CONFUSIONS, GRADIENTS, OUTPUTS, SCORED_OUTPUTS, Plan
 from neuroopt_numba.scores import add_confusion, weighted_losses
 from neuroopt_numba.vectors import WIDTH, load, splat, store, total
 
@@ -78,11 +78,11 @@ def _run_span(call: Any, index: int, first: int, tiles: int, scratch: Any, subto
     for at in range(tiles):
         tile = span + at * plan.tile_length
         outputs = forward(plan, sizes, genome, tile, signals)
-        if plan.mode == OUTPUTS:
+        if plan.mode <= SCORED_OUTPUTS:
             out = floats_at(call.outputs) + index * plan.outputs * plan.rows
             _copy_outputs(plan, outputs, (first + at) * WIDTH, out)
-            continue
-        losses += weighted_losses(plan, tile, outputs)
+        if plan.mode != OUTPUTS:
+            losses += weighted_losses(plan, tile, outputs)
         if plan.mode == CONFUSIONS:
             add_confusion(plan, tile, outputs, subtotal)
         elif plan.mode == GRADIENTS:
