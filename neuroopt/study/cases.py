@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,13 +13,13 @@ import numpy as np
 
 from neuroopt.api import NetworkProblem
 from neuroopt.core.errors import NeurooptError, suggest
-from neuroopt.data.dataset import Dataset
-from neuroopt.data.loading import describe, is_file, load_dataset
+from neuroopt.data.loading import describe, load_dataset
 from neuroopt.registry import installed, label, resolve
 from neuroopt.study.execution import explain, instantiate
 from neuroopt.study.identity import Fingerprint, digest
 from neuroopt.study.settings import NETWORK, OPTIONS, Settings
 from neuroopt.study.specification import FILE_OPTIONS, DataEntry, OptimizerEntry
+from neuroopt.study.study_file import kind_of
 from neuroopt.study.tables import ReadyProblem, TableProblem
 from neuroopt.study.trials import Trials, derive_seed, describe_split
 
@@ -80,12 +79,12 @@ def entrant(entry: OptimizerEntry, baseline: bool) -> Entrant:
 
 def load_cases(entries: Sequence[DataEntry], seed: int) -> list[Case]:
     """Read each source once, and make one trial of each case."""
-    any_file = any(_kind(entry.source) == "file" for entry in entries)
+    any_file = any(kind_of(entry.source) == "file" for entry in entries)
     sources: dict[str, Source] = {}
     loaded = []
     for entry in entries:
         # Options given for all files pass by the other data sets, unless there are no files.
-        for_files = entry.file_options if _kind(entry.source) == "file" or not any_file else {}
+        for_files = entry.file_options if kind_of(entry.source) == "file" or not any_file else {}
         options = entry.options | for_files
         key = digest(id(entry.source), options)
         if key not in sources:
@@ -94,7 +93,7 @@ def load_cases(entries: Sequence[DataEntry], seed: int) -> list[Case]:
     uses = Counter(name for name, _ in {(s.name, s.problem.hash) for s in loaded})
     cases: dict[tuple[str, str], Case] = {}
     for entry, source in zip(entries, loaded, strict=True):
-        ambiguous = uses[source.name] > 1 and _kind(entry.source) == "file"
+        ambiguous = uses[source.name] > 1 and kind_of(entry.source) == "file"
         with _blaming(name := entry.name or (str(entry.source) if ambiguous else source.name)):
             case = _case(name, entry, source, seed)
         # A grid over settings that a problem has no use for gives one case several times.
@@ -109,20 +108,8 @@ def as_text(value: Any) -> str:
     return _without_addresses(str(getattr(value, "__name__", value)))
 
 
-def _kind(source: Any) -> str:
-    if isinstance(source, Dataset):
-        return "dataset"
-    if not isinstance(source, str):
-        return "file" if isinstance(source, os.PathLike) else "problem"
-    name = source.partition(":")[0].strip()
-    for entry in installed().of_kind("dataset") + installed().of_kind("problem"):
-        if name in (entry.name, entry.qualified_name):
-            return entry.kind
-    return "problem" if ".py:" in source else "file" if is_file(source) else "unknown"
-
-
 def _load(source: Any, options: dict[str, Any]) -> Source:
-    kind, notes = _kind(source), []
+    kind, notes = kind_of(source), []
     if kind == "unknown":
         names = {e.name for e in installed().entries if e.kind in ("dataset", "problem")}
         hints = [suggest(source.partition(":")[0], names), *installed().failures]

@@ -6,12 +6,14 @@ beside them, is known by its content and travels by value, so a worker never has
 
 import copyreg
 import dataclasses
+import dis
 import functools
 import hashlib
+import importlib.util
 import sys
 import sysconfig
 import types
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -106,14 +108,13 @@ class Fingerprint:
         owner = _owners().get(package)
         if owner:
             self.versions[owner[0]] = owner[1]
-        if not file or _is_installed(file) or (owner and owner[0] == HOST):
+        if not file or _is_installed(file) or package == HOST:
             return name, False
         if not owner:
             self.own_modules[name] = module
         # A plugin installed for editing changes without a new version, so its files count too.
         folders = getattr(sys.modules.get(package), "__path__", None)
-        files = [f for top in folders for f in sorted(Path(top).rglob("*.py"))] if folders else []
-        return digest(name, [_read(path) for path in files or [Path(file)]]), not owner
+        return digest(name, _source(file, folders)), not owner
 
 
 def digest(*parts: Any) -> str:
@@ -132,15 +133,33 @@ def _definition(item: Any) -> list[Any]:
     """All that a class or function is made of, with the globals that its code names."""
     if isinstance(item, type):
         return [item.__bases__, _members(item)]
-    names = _names(item.__code__)
-    used = {name: item.__globals__[name] for name in sorted(names) if name in item.__globals__}
+    names = sorted(set(_operands(item.__code__, ("LOAD_GLOBAL", "LOAD_NAME"))))
+    used = {name: item.__globals__[name] for name in names if name in item.__globals__}
+    imported = [_own_source(name) for name in _operands(item.__code__, ("IMPORT_NAME",))]
     cells = [cell.cell_contents for cell in item.__closure__ or () if cell != types.CellType()]
-    return [item.__code__, item.__defaults__, item.__kwdefaults__, cells, used]
+    return [item.__code__, item.__defaults__, item.__kwdefaults__, cells, used, imported]
 
 
-def _names(code: types.CodeType) -> set[str]:
-    inner = [_names(c) for c in code.co_consts if isinstance(c, types.CodeType)]
-    return set(code.co_names).union(*inner)
+def _operands(code: types.CodeType, operations: tuple[str, ...]) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _operands(constant, operations)
+
+
+def _own_source(name: str) -> str:
+    """The hash of a module that a function imports when it runs, if it is the user's own."""
+    package = name.partition(".")[0]
+    spec = importlib.util.find_spec(package) if package not in ("", "__main__", HOST) else None
+    if not (spec and spec.has_location and spec.origin) or _is_installed(spec.origin):
+        return ""
+    return _source(spec.origin, spec.submodule_search_locations)
+
+
+def _source(file: str, package_folders: list[str] | None) -> str:
+    """The hash of all the Python files of a package, or else of a single file."""
+    files = [path for top in package_folders or () for path in sorted(Path(top).rglob("*.py"))]
+    return digest([path.read_bytes() for path in files or [Path(file)] if path.is_file()])
 
 
 def _members(holder: Any) -> dict[str, Any]:
@@ -189,7 +208,3 @@ def _is_installed(file: str) -> bool:
     path = Path(file)
     in_site = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     return in_site or path.is_relative_to(sysconfig.get_path("stdlib"))
-
-
-def _read(path: Path) -> bytes:
-    return path.read_bytes() if path.is_file() else b""

@@ -16,7 +16,7 @@ from neuroopt.registry import installed, label, options_of
 from neuroopt.study.cases import Case, Entrant, as_text
 from neuroopt.study.planning import Plan, entrants_of
 from neuroopt.study.settings import OPTIONS
-from neuroopt.study.specification import FORMAT, anchored
+from neuroopt.study.study_file import FORMAT, anchor_scripts, anchor_source
 from neuroopt.study.trials import describe_split
 
 STUDY_FILE = "resolved.toml"
@@ -126,7 +126,7 @@ def _optimizer_entry(each: Entrant) -> dict[str, Any]:
     values = {name: getattr(optimizer, name) for name in options_of(optimizer)}
     return {
         "name": each.name,
-        "optimizer": anchored(source, Path.cwd()) if isinstance(source, str) else each.label,
+        "optimizer": anchor_scripts(source, Path.cwd()) if isinstance(source, str) else each.label,
         "options": {
             name: "none" if value is None else value
             for name, value in values.items()
@@ -136,7 +136,7 @@ def _optimizer_entry(each: Entrant) -> dict[str, Any]:
 
 
 def _data_entry(case: Case) -> dict[str, Any]:
-    settings, source = case.trials.item.settings, anchored(case.entry.source, Path.cwd())
+    settings, source = case.trials.item.settings, anchor_source(case.entry.source, Path.cwd())
     values = {key: getattr(settings, key) for key in OPTIONS}
     network = _network(case)
     values |= {key: value for key, value in network.items() if key in OPTIONS}
@@ -146,7 +146,7 @@ def _data_entry(case: Case) -> dict[str, Any]:
     values |= {"test_fraction": split.get("test_fraction")}
     values |= {"repeats": None, "max_evals_per_variable": None}
     if isinstance(settings.loss, str):
-        values["loss"] = anchored(settings.loss, Path.cwd())
+        values["loss"] = anchor_scripts(settings.loss, Path.cwd())
     named = {"name": case.name, "source": source if isinstance(source, str) else case.source.name}
     return named | values | {"options": case.source.options or None}
 

@@ -21,4 +21,5 @@ def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(as_text)
     with atomic_write(path) as temporary:
-        safe.to_csv(temporary, index=False, lineterminator="\n")
+        # The writer quotes only the line breaks that end its rows, so those must be both kinds.
+        safe.to_csv(temporary, index=False, lineterminator="\r\n")

@@ -99,7 +99,7 @@ class _Process:
         self._sent: set[str] = set()
         environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
         # One hash seed, so that an optimizer that walks a set does the same in every worker.
-        environment |= {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "0"}
+        environment |= {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "PYTHONHASHSEED": "0"}
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,

@@ -1,0 +1,74 @@
+import csv
+
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neuroopt.study.spreadsheet import write_csv
+
+QUICK = ("--runs", 2, "--max-evals", 100, "--jobs", 0)
+
+
+def test_the_demo(cli, in_folder):
+    status, out, err = cli("compare", *QUICK)
+    assert status == 0
+    runs = pd.read_csv("results/runs.csv")
+    assert list(runs.columns[:8]) == [
+        *("dataset", "optimizer", "run", "n_evals", "n_iter", "seconds"),
+        *("train_loss", "test_accuracy"),
+    ]
+    assert runs.dataset.unique().tolist() == ["xor", "iris", "cancer", "heart"]
+    assert runs.optimizer.unique().tolist() == ["ga", "de", "pso", "aco", "random", "lbfgs"]
+    xor = runs[runs.dataset == "xor"]
+    assert xor.test_accuracy.tolist() == xor.train_accuracy.tolist()
+    assert "48/48" in err
+    assert "scored on its training rows" in out
+    assert "random *" in out
+    assert max(map(len, out.splitlines())) <= 90
+    accuracy = runs.query("dataset == 'heart' and optimizer == 'de'").test_accuracy
+    assert f"{accuracy.mean():.3f} ± {accuracy.std():.3f}" in out.partition("heart:")[2]
+    assert (in_folder / "results/convergence.png").read_bytes().startswith(b"\x89PNG")
+    assert "heart" in (in_folder / "results/report.html").read_text(encoding="utf-8")
+
+
+def test_a_failing_optimizer_sets_the_status_and_stays_in_the_table(cli, in_folder):
+    (in_folder / "bad.py").write_text(
+        "class Bad:\n    def minimize(self, objective, rng):\n        raise SystemExit('no luck')\n"
+    )
+    flags = ("--data", "xor", "--optimizer", "bad.py:Bad", "--no-report")
+    for _ in ("computed", "resumed"):
+        status, out, err = cli("compare", *flags, *QUICK)
+        assert status == 1
+        assert "2/2" in out
+        assert "2 of 6 runs failed" in err
+    assert pd.read_csv("results/runs.csv").error[0] == "SystemExit: no luck (bad.py, line 3)"
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_training(cli, in_folder):
+    (in_folder / "file").write_text("")
+    status, _, err = cli("compare", "--data", "xor", "--out", "file/results", *QUICK)
+    assert (status, err.count("\n")) == (1, 1)
+    assert "file/results" in err
+
+
+def test_names_stay_text(compare, sphere):
+    study = compare(
+        data={"source": sphere(), "name": "=1+1"},
+        optimizers={"optimizer": "random", "name": "[bold]@x[/]"},
+        progress=True,
+    )
+    assert study.runs.dataset[0] == "=1+1"
+    row = pd.read_csv(study.folder / "runs.csv").iloc[0]
+    assert (row.dataset, row.optimizer) == ("'=1+1", "[bold]@x[/]")
+
+
+@given(st.text('=+-@\t\r\n,"a1', min_size=1))
+def test_no_cell_begins_a_formula_and_numbers_keep_their_sign(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "table.csv"
+    write_csv(pd.DataFrame({text: [text], "number": [-1.5]}), path)
+    with path.open(newline="") as file:
+        (title, _), (cell, number) = csv.reader(file)
+    assert title == cell
+    assert cell.removeprefix("'") == text
+    assert cell[0] not in "=+-@\t\r\n"
+    assert number == "-1.5"

@@ -1,0 +1,219 @@
+"""Real worker processes, real signals, and a real Dask cluster on loopback."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+import neuroopt
+from neuroopt.study import workers
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
+
+# One run of this optimizer takes the file `hold`, if there is one, and then hangs.
+PLUGIN = """
+import contextlib, ctypes, os, pathlib
+from dataclasses import dataclass
+import neuroopt
+
+@dataclass(frozen=True)
+class Bowl:
+    def make(self, trial):
+        return neuroopt.FunctionProblem(lambda x: (x**2).sum(axis=1), [-1] * 3, [1] * 3), None
+
+@dataclass(frozen=True)
+class Pausing:
+    folder: str = "."
+
+    def minimize(self, objective, rng):
+        folder = pathlib.Path(self.folder)
+        if objective.remaining == 200 and rng.random() < 0.15:
+            with contextlib.suppress(FileNotFoundError):
+                (folder / "hold").rename(folder / f"held-{os.getpid()}")
+                ctypes.PyDLL(None).sleep(100)  # keeps the GIL, as compiled code may
+        while True:
+            objective(objective.space.sample(10, rng))
+"""
+STUDY = {"data": "plugin.py:Bowl", "runs": 40, "max_evals": 200}
+COMMAND = [
+    *(sys.executable, "-m", "neuroopt", "compare", "--data", "plugin.py:Bowl", "--runs", "40"),
+    *("--optimizer", "plugin.py:Pausing", "--max-evals", "200", "--no-baselines", "--no-report"),
+    *("--out", "out", "--jobs", "1"),
+]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 90
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def held_worker():
+    marker = wait_for(lambda: next(Path().glob("held-*"), None))
+    return psutil.Process(int(marker.name.removeprefix("held-")))
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.fixture
+def plugin(in_folder):
+    Path("plugin.py").write_text(PLUGIN)
+
+
+@pytest.fixture
+def check_resumes(compare, untimed):
+    def check():
+        kept = neuroopt.load_study("out").runs
+        assert 0 < len(kept) < 40
+        resumed = compare(**STUDY, optimizers="plugin.py:Pausing", out="out")
+        unbroken = compare(**STUDY, optimizers="plugin.py:Pausing", out="unbroken")
+        pd.testing.assert_frame_equal(untimed(resumed), untimed(unbroken))
+        assert set(kept.seconds) < set(resumed.runs.seconds)
+
+    return check
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_an_ended_study_leaves_no_worker_and_resumes(plugin, check_resumes, compare, how):
+    Path("hold").touch()
+    with subprocess.Popen(
+        COMMAND,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as study:
+        try:
+            worker = held_worker()
+            wait_for(lambda: len(neuroopt.load_study("out").runs))
+            with pytest.raises(neuroopt.NeurooptError, match="another study is running"):
+                compare(**STUDY, optimizers="random", out="out")
+        finally:
+            os.killpg(study.pid, how)
+        err = study.communicate(timeout=60)[1]
+    wait_for(lambda: has_ended(worker))
+    if how == signal.SIGINT:
+        assert study.returncode == 130
+        assert "The same command resumes" in err
+        assert "Traceback" not in err
+    check_resumes()
+
+
+def test_a_full_disk_ends_the_study_with_a_message_and_it_resumes(plugin, check_resumes):
+    import resource
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+    study = subprocess.run(COMMAND, capture_output=True, text=True, preexec_fn=limit_file_size)
+    assert study.returncode == 1
+    assert "Finished runs are kept" in study.stderr.splitlines()[-1]
+    check_resumes()
+
+
+def test_hanging_and_dying_are_failures_and_the_study_goes_on(compare, sphere, monkeypatch):
+    @dataclass(frozen=True)
+    class Hanging:
+        def minimize(self, objective, rng):
+            time.sleep(1000)
+
+    @dataclass(frozen=True)
+    class Dying:
+        def minimize(self, objective, rng):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    @dataclass(frozen=True)
+    class Noisy:
+        def minimize(self, objective, rng):
+            print("this must not reach the pipe", sys.stdin.read())
+            assert os.environ["OMP_NUM_THREADS"] == os.environ["NUMBA_NUM_THREADS"] == "1"
+            objective(objective.start(5))
+
+    monkeypatch.setattr(workers, "WARM_UP_GRACE", 0)
+    study = {"data": sphere(), "optimizers": [Hanging(), Dying(), Noisy()], "runs": 1}
+    runs = compare(**study, jobs=2, timeout=2).runs
+    assert runs.status.tolist() == ["failed", "failed", "ok"]
+    assert runs.error[:2].tolist() == [
+        "it passed the time limit of 2 s.",
+        "its worker process died: Killed.",
+    ]
+    assert not [child for child in psutil.Process().children() if "serve" in str(child.cmdline())]
+
+
+SCRIPT = """
+from dataclasses import dataclass
+import numpy as np
+import neuroopt
+
+print("the script ran")
+POWER = 2
+
+def my_loss(y_true, y_pred):
+    return float(np.mean(np.abs(y_true - y_pred) ** POWER))
+
+@dataclass(frozen=True)
+class Careless:
+    def minimize(self, objective, rng):
+        while True:
+            objective(np.random.uniform(-1, 1, (10, objective.space.dimension)))
+
+def losses(jobs):
+    study = neuroopt.compare(
+        data="xor", optimizers=[Careless(), "random"], loss=my_loss, backend="numpy", runs=4,
+        max_evals=50, jobs=jobs, out=f"out{jobs}", report=False,
+    )
+    return study.runs[["key", "train_loss"]].dropna().to_numpy().tolist()
+
+one = losses(1)
+print(len(one), one == losses(2))
+"""
+
+
+def test_an_unguarded_script_gives_one_result_for_any_number_of_workers(in_folder):
+    Path("script.py").write_text(SCRIPT)
+    ran = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("the script ran\n8 True\n", "")
+
+
+def test_dask_equals_local_with_a_worker_killed_midway(plugin, in_folder, compare, untimed):
+    distributed = pytest.importorskip("distributed")
+
+    def kill_a_dask_worker():
+        worker = held_worker()
+        worker.parent().kill()
+        wait_for(lambda: has_ended(worker))
+
+    study = STUDY | {"optimizers": ["random", f"plugin.py:Pausing:folder={in_folder}"]}
+    local = compare(**study, out="local")
+    Path("hold").touch()
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            local_directory=str(in_folder / "dask"),
+        ) as cluster,
+        ThreadPoolExecutor(1) as background,
+    ):
+        killed = background.submit(kill_a_dask_worker)
+        remote = compare(**study, scheduler=cluster.scheduler_address)
+        killed.result()
+        assert not any("neuroopt" in name for name in cluster.scheduler.worker_plugins)
+    pd.testing.assert_frame_equal(untimed(remote), untimed(local))

@@ -1,0 +1,190 @@
+import importlib
+import sqlite3
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import neuroopt
+from neuroopt.study import store
+from neuroopt.study.identity import Fingerprint
+
+CELL = """
+import numpy as np
+from dataclasses import dataclass
+SIZE = {size}
+start = {unrelated}
+
+def helper(n):
+    return n + {extra}
+
+@dataclass(frozen=True)
+class Mine:
+    tags: frozenset = frozenset("abc")
+
+    def minimize(self, objective, rng):
+        objective(objective.start(helper(SIZE)))
+"""
+
+
+def stored(folder):
+    with closing(sqlite3.connect(folder / store.FILE_NAME)) as database:
+        return dict(database.execute("SELECT key, study FROM runs"))
+
+
+def test_a_larger_study_computes_only_what_is_new(compare, sphere, climber):
+    first = compare(data=sphere(), optimizers=climber())
+    before = stored(first.folder)
+    larger = compare(data=[sphere(5), sphere()], optimizers=["random", climber()], runs=3)
+    assert len(larger.runs) == len(stored(first.folder)) == 12
+    assert before.items() < stored(first.folder).items()
+
+
+def test_names_and_spelling_do_not_identify_a_run(compare):
+    first = compare(data="xor", optimizers="random")
+    renamed = compare(
+        data={"source": "xor", "name": "parity"},
+        optimizers={"optimizer": "random:population_size=50", "name": "Chance"},
+    )
+    assert set(renamed.runs.optimizer) == {"Chance"}
+    assert renamed.runs.seconds.tolist() == first.runs.seconds.tolist()
+
+
+def table(last):
+    return neuroopt.Dataset([[0], [1], [2], [3], [4], [last]], [0, 1] * 3)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"optimizers": "random:population_size=9"},
+        {"data": table(6)},
+        {"max_evals": 101},
+        {"target_loss": 0.1},
+        {"seed": 1},
+        {"hidden": 3},
+        {"alpha": 0.123},
+        {"loss": "squared_error"},
+        {"backend": "numpy"},
+        {"test_fraction": 0.5},
+        {"folds": 2},
+        {"training_size": 3},
+        {"validation_fraction": 0.3},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_change_neither_reuses_nor_destroys_results(compare, change):
+    study = {"data": table(5), "optimizers": "random"}
+    first = compare(**study)
+    assert not set(compare(**study | change).runs.key) & set(first.runs.key)
+    pd.testing.assert_frame_equal(compare(**study).runs, first.runs)
+
+
+def test_another_host_version_is_another_run(compare, sphere, monkeypatch):
+    first = compare(data=sphere(), optimizers="random")
+    monkeypatch.setattr(neuroopt.registry.installed(), "host_version", "99")
+    assert not set(compare(data=sphere(), optimizers="random").runs.key) & set(first.runs.key)
+
+
+def test_a_notebook_class_is_known_by_the_code_and_globals_that_it_uses():
+    def hash_of(lines_above=0, **values):
+        cell = "\n" * lines_above + CELL.format(**{"size": 5, "extra": 1, "unrelated": 0} | values)
+        namespace = {"__name__": "__main__"}
+        exec(cell, namespace)
+        fingerprint = Fingerprint(namespace["Mine"]())
+        fingerprint.pack("Mine")
+        assert Fingerprint(fingerprint.item).hash == fingerprint.hash
+        return fingerprint.hash
+
+    assert hash_of() == hash_of(lines_above=3, unrelated=7)
+    assert len({hash_of(), hash_of(size=6), hash_of(extra=2)}) == 3
+
+
+@pytest.mark.parametrize("edited", ["mine.py", "early_helper.py", "late_helper.py"])
+def test_editing_a_script_or_what_it_imports_redoes_its_runs(
+    compare, sphere, in_folder, monkeypatch, edited
+):
+    monkeypatch.syspath_prepend(in_folder)
+    for name in ("early_helper", "late_helper"):
+        (in_folder / f"{name}.py").write_text("SIZE = 2\n")
+    (in_folder / "mine.py").write_text(
+        f"# {edited}\nimport early_helper\n"
+        "class Mine:\n"
+        "    def minimize(self, objective, rng):\n"
+        "        import late_helper\n"
+        "        objective(objective.start(early_helper.SIZE + late_helper.SIZE))\n"
+    )
+    importlib.invalidate_caches()
+
+    def keys():
+        return compare(data=sphere(), optimizers=["mine.py:Mine", "random"]).runs.key.tolist()
+
+    try:
+        first = keys()
+        assert keys() == first
+        with (in_folder / edited).open("a") as file:
+            file.write("SIZE = 3\n")
+        assert [a == b for a, b in zip(first, keys(), strict=True)] == [False, False, True, True]
+    finally:
+        del sys.modules["early_helper"], sys.modules["late_helper"]
+
+
+def test_a_failed_run_stays_until_it_is_retried(compare, sphere, tmp_path):
+    cure = tmp_path / "cure"
+
+    @dataclass(frozen=True)
+    class Fragile:
+        def minimize(self, objective, rng):
+            objective(objective.start(len(cure.read_text())))
+
+    study = {"data": sphere(), "optimizers": [Fragile(), "random"], "success_loss": 99}
+    first = compare(**study)
+    assert first.failures.error.str.startswith("FileNotFoundError").tolist() == [True, True]
+    assert first.summary[["runs", "failed", "success_rate"]].to_numpy().tolist() == [
+        [2, 2, 0],
+        [2, 0, 1],
+    ]
+    cure.write_text("ok")
+    assert len(compare(**study).failures) == 2
+    assert compare(**study, retry_failed=True).failures.empty
+
+
+def test_histories_and_genomes_come_back(compare):
+    problem = neuroopt.FunctionProblem(lambda x: np.abs(x).sum(axis=1), [-1] * 4, [1] * 4)
+    folder = compare(data={"source": problem, "name": "abs"}, optimizers="random").folder
+    study = neuroopt.load_study(folder)
+    best = problem.evaluate(study.genome("abs", "random", 1)[None])[0]
+    assert best == study.runs.train_loss[1] == study.histories[1]["fun"][-1]
+
+
+def test_one_study_at_a_time_writes_to_a_folder(compare, sphere):
+    folder = compare(data=sphere(), optimizers="random").folder
+    with store.writing(folder):
+        with pytest.raises(neuroopt.NeurooptError, match="another study is running"):
+            compare(data=sphere(9), optimizers="random")
+        assert set(neuroopt.load_study(folder).runs.dataset) == {"Sphere"}
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [("PRAGMA user_version = 99", "Upgrade"), ("PRAGMA application_id = 1", "another program")],
+)
+def test_a_store_of_another_kind_is_left_alone(compare, sphere, statement, message):
+    path = compare(data=sphere(), optimizers="random").folder / store.FILE_NAME
+    with closing(sqlite3.connect(path)) as database:
+        database.execute(statement)
+    before = path.read_bytes()
+    with pytest.raises(neuroopt.NeurooptError, match=message):
+        compare(data=sphere(), optimizers="random")
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["runs.csv", store.FILE_NAME])
+def test_a_file_of_the_users_is_not_overwritten(compare, sphere, tmp_path, name):
+    (tmp_path / name).write_text("my own notes\n" * 20)
+    with pytest.raises(neuroopt.NeurooptError, match=name):
+        compare(data=sphere(), optimizers="random", out=tmp_path)
+    assert (tmp_path / name).read_text() == "my own notes\n" * 20
