@@ -9,8 +9,13 @@ import sys
 
 from neuroopt.cli.table_options import add_column_arguments, add_format_arguments, table_options
 
-_SEARCH_OPTIONS = ("optimizer", "loss", "hidden_layer_sizes", "activation", "alpha", "max_evals")
-_SEARCH_OPTIONS += (
+_SEARCH_OPTIONS = (
+    "optimizer",
+    "loss",
+    "hidden_layer_sizes",
+    "activation",
+    "alpha",
+    "max_evals",
     "max_time",
     "early_stopping",
     "class_weight",
@@ -51,9 +56,9 @@ def layer_sizes(text: str) -> tuple[int, ...]:
 
 def run(args: argparse.Namespace) -> int:
     """Print what was read at once, and the scores when they are known."""
+    from neuroopt.core.files import check_output
     from neuroopt.data.loading import describe, load_dataset
     from neuroopt.models import summary
-    from neuroopt.models.output_path import check_output
     from neuroopt.models.training import train
 
     check_output(args.out, inputs=[args.data])

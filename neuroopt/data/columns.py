@@ -11,6 +11,8 @@ import numpy as np
 
 from neuroopt.core.errors import NeurooptError
 
+_BLOCK_ROWS = 4096
+
 
 @dataclass(frozen=True)
 class Column:
@@ -102,3 +104,13 @@ def as_categories(column: Any) -> Categories:
     codes = np.full(len(missing), np.nan)
     codes[~missing] = [positions[name] for name in names]
     return Categories(codes, tuple(positions))
+
+
+def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Stack columns into a matrix, a few rows at a time so that the writes stay in cache."""
+    values = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(values), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        for position, column in enumerate(columns):
+            values[rows, position] = column[rows]
+    return values

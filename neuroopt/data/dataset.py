@@ -17,6 +17,7 @@ from neuroopt.data.columns import (
     as_numbers,
     missing_mask,
     named_columns,
+    side_by_side,
 )
 
 TASKS = ("classification", "regression")
@@ -150,20 +151,19 @@ def _encode_features(
         raise NeurooptError(f"two features are named {repeated!r}: rename one")
     if unknown := sorted(set(categorical) - set(names)):
         raise NeurooptError(f"categorical names {unknown[0]!r}, which is not a feature")
-    values = np.empty((len(given[0][1]), len(given)))
-    columns = []
-    for position, (name, column) in enumerate(given):
-        if len(column) != len(values):
-            raise NeurooptError(f"column {name!r} has {len(column)} rows, not {len(values)}")
+    n_rows, arrays, columns = len(given[0][1]), [], []
+    for name, column in given:
+        if len(column) != n_rows:
+            raise NeurooptError(f"column {name!r} has {len(column)} rows, not {n_rows}")
         numbers = None if name in categorical else as_numbers(column, name)
         if numbers is None:
             categories = as_categories(column)
-            values[:, position] = categories.codes
+            arrays.append(categories.codes)
             columns.append(Column(name, categories.names))
         else:
-            values[:, position] = numbers
+            arrays.append(numbers)
             columns.append(Column(name))
-    return values, tuple(columns)
+    return side_by_side(arrays), tuple(columns)
 
 
 def _one_per_row(column: Any, role: str, n_rows: int) -> np.ndarray:

@@ -110,7 +110,7 @@ def describe(dataset: Dataset) -> list[str]:
     missing = np.isnan(dataset.values).sum(axis=0)
     if missing.any():
         lines.append(
-            f"Missing cells: {missing.sum():,}, in {listing(names[missing > 0].tolist())}."
+            f"Missing cells: {missing.sum():,}, in columns: {listing(names[missing > 0].tolist())}."
         )
     constant = (np.fmax.reduce(dataset.values) == np.fmin.reduce(dataset.values)) & (missing == 0)
     if constant.any():

@@ -73,7 +73,7 @@ class Preprocessor:
         numeric = np.array([item.category is None for item in self.inputs])
         centers = np.array([item.center for item in self.inputs])[numeric]
         factors = np.array([item.factor for item in self.inputs])[numeric]
-        encoded = np.empty((len(values), len(self.inputs)), dtype=dtype)
+        encoded: np.ndarray = np.empty((len(values), len(self.inputs)), dtype=dtype)
         step = max(1, _BLOCK_CELLS // len(self.inputs))
         for start in range(0, len(values), step):
             block, out = values[start : start + step], encoded[start : start + step]
@@ -118,6 +118,8 @@ def standardisation(values: np.ndarray) -> tuple[list[float], list[float]]:
 def _category_inputs(name: str, categories: tuple[str, ...], codes: np.ndarray) -> list[Input]:
     counts = Categories(codes, categories).counts()
     seen = [categories[code] for code in np.flatnonzero(counts >= MIN_CATEGORY_ROWS)]
+    if counts.max(initial=0) == len(codes):
+        return []
     if len(seen) == 2:
         return [Input(name, category=seen[1], opposite=seen[0])]
     return [Input(name, category=category) for category in seen]

@@ -34,7 +34,7 @@ def holdout(dataset: Dataset, test_fraction: float, seed: Seed) -> Split:
     order = _proportional_order(strata, np.random.default_rng(seed))
     wanted = dataset.n_rows * (1 - test_fraction)
     n_train = int(np.abs(np.cumsum(sizes[order]) - wanted).argmin()) + 1
-    n_train = min(max(n_train, np.count_nonzero(np.bincount(strata))), len(order) - 1)
+    n_train = min(max(n_train, int(np.count_nonzero(np.bincount(strata)))), len(order) - 1)
     is_test = np.ones(len(order), dtype=bool)
     is_test[order[:n_train]] = False
     return _from_mask(is_test[unit_of_row])

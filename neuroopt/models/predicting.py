@@ -26,7 +26,7 @@ from neuroopt.models.table_model import TableModel
 
 Columns = list[tuple[str, pa.Array]]
 # Text that a spreadsheet would run. Labels such as "+", "-1", "-ve" and "+/-" are left as typed.
-_FORMULA = r"^(?:[=@]|[-+].*[(!|]|[-+][^eE]*\w\s*[-+*/^&=]\s*\w)"
+_FORMULA = r"^(?:[=@]|[-+].*[(!|]|[-+].*(?:[^\W\deE]|\d|\D[eE])\s*[-+*/^&=]\s*\w)"
 
 
 def predict_file(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError, check_count, suggest
+from neuroopt.core.files import check_output
 from neuroopt.data import splits
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.loading import load_dataset
@@ -18,7 +19,6 @@ from neuroopt.data.options import ColumnChoices, FileFormat
 from neuroopt.data.preprocessing import Preprocessor
 from neuroopt.models.fitting import Fit, Settings, class_weights, fit_network
 from neuroopt.models.model_file import save_model
-from neuroopt.models.output_path import check_output
 from neuroopt.models.table_model import TableModel
 
 # Up to this size one held-out fifth is too few rows to trust, and five more fits are quick.
@@ -181,14 +181,17 @@ class _Trainer:
 
     def _linear_baseline(self, X: np.ndarray, rows: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         from sklearn.linear_model import LogisticRegression, Ridge
+        from threadpoolctl import threadpool_limits
 
         y = self.dataset.y[rows]
-        if not self.dataset.is_classification:
-            return Ridge().fit(X.astype(np.float64), y).predict(X_test)
-        shares = np.zeros((len(X_test), len(self.dataset.classes)))
-        if len(present := np.unique(y)) == 1:
-            shares[:, present] = 1
-        else:
-            linear = LogisticRegression(max_iter=1000).fit(X, y, self._weights(rows))
-            shares[:, present] = linear.predict_proba(X_test)
-        return shares
+        # Idle BLAS threads spin, and would slow both this and the next fit's evaluator.
+        with threadpool_limits(1):
+            if not self.dataset.is_classification:
+                return Ridge().fit(X.astype(np.float64), y).predict(X_test)
+            shares = np.zeros((len(X_test), len(self.dataset.classes)))
+            if len(present := np.unique(y)) == 1:
+                shares[:, present] = 1
+            else:
+                linear = LogisticRegression(max_iter=1000).fit(X, y, self._weights(rows))
+                shares[:, present] = linear.predict_proba(X_test)
+            return shares

@@ -74,7 +74,7 @@ def records(
     escape: bool = False,
 ) -> Iterator[Record]:
     """Yield the fields of each record, with the number of the line on which it starts."""
-    lines = islice((line[0] for line in re.finditer(r".*\n", text)), first_line - 1, None)
+    lines = (line[0] for line in islice(re.finditer(r".*\n", text), first_line - 1, None))
     if delimiter == SPACES:
         lines = (line.replace("\t", " ").strip() for line in lines)
     escapechar = "\\" if escape else None

@@ -154,6 +154,8 @@ class _Interpreter:
     def _read_feature(self, position: int, leading: bool) -> Values | str:
         """Return the column's values, or the reason to leave it out."""
         name, judged = self.names[position], position not in self.kept
+        if judged and roles.holds_dates(self.table.cells[position]):
+            return roles.DATES
         if judged and roles.is_named_like_id(name):
             labels = read_labels(self.table, position)
             if labels.names and (reason := roles.reason_by_name(name, labels, leading)):

@@ -36,8 +36,9 @@ def merge_spellings(labels: Categories) -> tuple[Categories, dict[str, str]]:
         (usual, most), *others = counts.most_common()
         for name, count in others:
             # Both "a" and "A" in common use are two letters of an alphabet.
-            letters = len(key) == 1 and key.isalpha() and count > max(1, most / 10)
-            if not letters and not _GENOTYPE.fullmatch(key):
+            letters = len(key) == 1 and key.isalpha() and count > most / 10
+            symbols = (letters or _GENOTYPE.fullmatch(key)) and name.lower() == usual.lower()
+            if count == 1 or not symbols:
                 respelled[name] = usual
     return _renamed(labels, [respelled.get(name, name) for name in labels.names]), respelled
 

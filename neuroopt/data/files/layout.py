@@ -94,6 +94,10 @@ def _find_header(
     first = next(
         at for at, count in enumerate(counts) if count == widest or count > max(2, widest / 2)
     )
+    place, above = grid.above or ("", ())
+    wide_above = sum(map(bool, above)) > max(1, len(head[0]) // 2)
+    if wide_above and header is not False and (names := _fit_header(above, head)):
+        return names, 0
     if header is not False:
         # A header can be narrower than its rows, when a saved index has no name.
         for at in (first, first - 1) if first and counts[first - 1] >= widest - 1 else (first,):
@@ -105,8 +109,10 @@ def _find_header(
                     f"cannot tell whether the first row of {grid.source} "
                     f"({', '.join(head[at][:4])[:60]!r}) holds names: pass --header or --no-header"
                 )
-    if grid.above is not None and len(grid.above[1]) > max(1, len(head[0]) // 2):
-        return _fit_header(grid.source, *grid.above, head), 0
+    if wide_above:
+        raise NeurooptError(
+            f"{grid.source}, {place}: {len(above)} fields, but the rows below have {len(head[0])}"
+        )
     if header:
         return head[first], first + 1
     titles = 0
@@ -124,6 +130,8 @@ def _is_word(cell: str) -> bool:
 
 
 def _holds_numbers(cells: Row) -> bool:
+    if cells and all(map(is_number, cells[:4])):
+        return True
     return sum(map(is_number, cells)) > sum(map(_is_word, cells))
 
 
@@ -132,6 +140,8 @@ def _is_header(row: Row, body: Sequence[Row], keys: set[str]) -> bool | None:
     named = [cell for cell in row if cell]
     if len(named) > 2 and named == [str(position) for position in range(len(named))]:
         return True
+    if all(map(_is_word, row)) and body and any(map(is_number, body[0])):
+        body = [other for other in body if other != row]  # Joined files repeat their header.
     numbers = [float(cell) for cell in row if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
     over_numbers = novel = like_data = recurring = 0
     for cell, *below in zip(row, *body, strict=True):
@@ -140,7 +150,7 @@ def _is_header(row: Row, body: Sequence[Row], keys: set[str]) -> bool | None:
             if column_key(cell) in keys:
                 return True
             over_numbers += _holds_numbers(below)
-            novel += len(set(below)) <= len(below) / 4
+            novel = novel or len(set(below)) <= len(below) / 4
         else:
             like_data += recurs or is_number(cell)
             recurring += recurs
@@ -148,10 +158,10 @@ def _is_header(row: Row, body: Sequence[Row], keys: set[str]) -> bool | None:
     scale = len(numbers) > 1 and not recurring and all(a < b for a, b in pairwise(numbers))
     if not like_data or over_numbers > like_data or (scale and (over_numbers or novel)):
         return True
-    return None if over_numbers else False
+    return None if over_numbers > recurring else False
 
 
-def _fit_header(source: str, place: str, names: Row, head: Sequence[Row]) -> Row:
+def _fit_header(names: Row, head: Sequence[Row]) -> Row | None:
     """Fit names to rows of another width, where the reason for the difference is plain."""
     width = len(head[0])
     names = [name.strip() for name in names if name != "#"]
@@ -161,9 +171,10 @@ def _fit_header(source: str, place: str, names: Row, head: Sequence[Row]) -> Row
         first = [row[0] for row in head]
         numbered = first == [str(number + 1) for number in range(len(first))]
         labelled = all(map(_is_word, first)) and len(set(first)) == len(first)
+        labelled = labelled and _is_header(head[0], head[1:], set()) is False
         if len(names) == width - 1 and len(head) > 1 and (numbered or labelled):
             return ["", *names]  # R's write.table gives its row names no heading.
-    raise NeurooptError(f"{source}, {place}: {len(names)} fields, but the rows below have {width}")
+    return None
 
 
 def _is_second_header(rows: Sequence[Row]) -> bool:

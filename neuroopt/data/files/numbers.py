@@ -33,7 +33,7 @@ _NUMBER = re.compile(f"{_WITH_POINT}|{_WITH_COMMA}")
 _DRESSED = r"^[-<>=~(\x{2264}\x{2265}\p{Sc} ]*[-+]?\p{Nd}[\p{Nd}., ]*(?:[^\p{Nd}]{0,12}|\D+[23])$"
 # Up to this many different numbers can be the names of categories, as in "2", "4", "more".
 _FEW = 10
-_GLANCE = 64
+_GLANCE = 16
 
 
 def is_number(cell: str) -> bool:
@@ -75,7 +75,10 @@ class NumberReader:
         """The quick way, for a column that needs no decision."""
         cells = self.table.cells[position]
         if pa.types.is_string(cells.type):
-            dotted = [cell for cell in cells[:_GLANCE].to_pylist() if "." in cell]
+            glance = cells[:_GLANCE].to_pylist()
+            if glance[0] and not is_number(glance[0]):
+                return None  # Arrow would find out only after trying every cell.
+            dotted = [cell for cell in glance if "." in cell]
             in_doubt = self.table.decimal == "," or all(map(reads_either_way, dotted))
             if in_doubt and pc.any(pc.match_substring(cells, ".")).as_py():
                 return None

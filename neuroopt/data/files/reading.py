@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Collection
 from pathlib import Path
@@ -22,6 +23,9 @@ from neuroopt.data.options import OPENML_PREFIX, FileFormat
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251"]
 _ENCODINGS += ["cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "cp874", "cp932"]
 _ENCODINGS += ["gb18030", "cp949", "cp950", "mac_roman", "cp850", "cp437", "cp866"]
+_ANY_MESS = 100.0
+_BINARY = re.compile("[\x01-\x08]")
+_SNIFFED_CHARACTERS = 4096
 
 
 def read_table(source: str, form: FileFormat, expected: Collection[str] = ()) -> Table:
@@ -74,11 +78,25 @@ def _read_bytes(path: Path) -> bytes:
 def _decode(source: str, data: bytes, encoding: str | None) -> tuple[str, list[str]]:
     """Return text in which every line ends with a line feed, and a note if it was a guess."""
     allowed = [encoding] if encoding else _ENCODINGS
-    match = charset_normalizer.from_bytes(data, cp_isolation=allowed).best()
-    if match is None:
+    # A table is not prose, and looks messy to the library: let it rank readings, not reject them.
+    readings = charset_normalizer.from_bytes(data, cp_isolation=allowed, threshold=_ANY_MESS)
+    match = min(readings, key=lambda reading: _rank(reading, readings[0].chaos), default=None)
+    if match is None or _BINARY.search(str(match), 0, _SNIFFED_CHARACTERS):
         kind = f"{encoding} text" if encoding else "text, a workbook or Parquet"
         raise NeurooptError(f"{source} is not {kind}; if it is text, name its --encoding")
-    text = str(match).replace("\r\n", "\n").replace("\r", "\n")
+    text = str(match).removeprefix("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     certain = encoding or match.encoding.startswith(("ascii", "utf"))
     note = f"Read as {match.encoding} text; if letters look wrong, pass --encoding."
     return text if text.endswith("\n") else text + "\n", [] if certain else [note]
+
+
+def _rank(reading: charset_normalizer.CharsetMatch, least_mess: float) -> tuple[bool, float, bool]:
+    """A few words cannot tell code pages apart, so near ties go to the commonest."""
+    unicode = reading.encoding == "utf_8" and b"\0" not in reading.raw[:2]
+    return (
+        not unicode,
+        round(reading.chaos - least_mess, 1),
+        "cp1252" not in reading.could_be_from_charset,
+    )

@@ -6,11 +6,13 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from neuroopt.data.columns import Categories
 from neuroopt.data.names import column_key
 
 IDENTIFIER = "an identifier"
+DATES = "dates"
 ROW_NUMBER = "a row number"
 
 _TARGET_NAMES = ("target", "class", "label", "outcome", "diagnosis")
@@ -22,7 +24,9 @@ _SUBJECT_ID = re.compile(
 )
 _MAYBE_SUBJECT = re.compile("patient|subject|participant|name")
 _OTHER_ID = re.compile(r".* (?:id|uuid|identifier)|id .*")
-_MAYBE_ID = re.compile(rf"(?:.* )?(?:{_NUMBERED}|{_SUBJECT}|key|index|row|idx)|.*id")
+_MAYBE_ID = re.compile(
+    rf"(?:.* )?(?:{_NUMBERED}|{_SUBJECT}|key)|index|row|idx|\w*(?<!ac|ip|lu|.o)id"
+)
 _SAVED_INDEX = re.compile(r"unnamed: \d+|index level \d+|row ?(?:names?|number|id)")
 _POSITIONAL = re.compile(r"(?:[a-z]|col|column|var|attr|feature)? ?\d+")
 _DATE = re.compile(
@@ -49,8 +53,11 @@ def other_targets(names: Sequence[str], target: int) -> set[int]:
 
 def is_named_like_id(name: str) -> bool:
     """Whether `reason_by_name` could object, so that the column's values are worth counting."""
-    patterns = (_SUBJECT_ID, _MAYBE_SUBJECT, _OTHER_ID, _MAYBE_ID, _SAVED_INDEX)
-    return any(pattern.fullmatch(_words(name)) for pattern in patterns)
+    patterns, words = (
+        (_SUBJECT_ID, _MAYBE_SUBJECT, _OTHER_ID, _MAYBE_ID, _SAVED_INDEX),
+        _words(name),
+    )
+    return any(pattern.fullmatch(words) for pattern in patterns)
 
 
 def reason_by_name(name: str, labels: Categories, leading: bool) -> str | None:
@@ -64,7 +71,7 @@ def reason_by_name(name: str, labels: Categories, leading: bool) -> str | None:
         return ROW_NUMBER if leading or distinct == n_rows else None
     if _OTHER_ID.fullmatch(words):
         return IDENTIFIER if distinct > min(_MANY, n_rows / 2) else None
-    return IDENTIFIER if distinct == n_rows >= _MANY else None
+    return IDENTIFIER if leading and distinct == n_rows >= _MANY else None
 
 
 def names_categories(name: str) -> bool:
@@ -81,30 +88,36 @@ def identifies_subjects(name: str, labels: Categories) -> bool:
 
 def reason_by_numbers(name: str, numbers: np.ndarray, leading: bool) -> str | None:
     """Judge a numeric column. `leading` means that only row numbers stand to its left."""
+    numbers = numbers[~np.isnan(numbers)]
     if len(numbers) < _MANY / 2 or np.any(numbers[:_MANY] % 1) or np.any(numbers % 1):
         return None
     low, high = numbers.min(), numbers.max()
     if low in (0, 1) and high - low + 1 == len(numbers) == len(np.unique(numbers)):
         return ROW_NUMBER
     if "date" in _words(name).split() and low > 10_000:
-        return "dates"
+        return DATES
     if not leading or len(numbers) < _MANY:
         return None
     rising = np.mean(np.diff(numbers) > 0)
     if _POSITIONAL.fullmatch(_words(name)):
         # Sample numbers are given out in order, with some repeats and late arrivals.
-        is_id = rising > 0.7 and len(np.unique(numbers)) > 0.8 * len(numbers)
+        scattered = low >= 1000 and len(np.unique(numbers)) > 0.8 * len(numbers)
+        is_id = rising == 1 or (rising > 0.7 and scattered)
     else:
         is_id = rising == 1 and len(numbers) > 100
     return IDENTIFIER if is_id else None
 
 
+def holds_dates(cells: pa.Array) -> bool:
+    if not pa.types.is_string(cells.type):
+        return False
+    glance = [cell for cell in cells[:_MANY].to_pylist() if cell]
+    return sum(_DATE.fullmatch(cell) is not None for cell in glance) > len(glance) / 2
+
+
 def reason_by_labels(labels: Categories) -> str | None:
     """Judge a text column."""
     counts = labels.counts()
-    glance = labels.names[:: max(1, len(labels.names) // 100)]
-    if sum(_DATE.fullmatch(label) is not None for label in glance) > len(glance) / 2:
-        return "dates"
     if counts.max() == 1 or len(counts) > max(_MANY, counts.sum() / 2):
         return "an identifier or free text"
     return None

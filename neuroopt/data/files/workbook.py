@@ -24,7 +24,8 @@ def read_workbook(source: str, data: bytes, sheet: str | None) -> tuple[Grid, li
             members = zipfile.ZipFile(io.BytesIO(data)).infolist()
             check_bytes(source, sum(member.file_size for member in members))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [book.get_sheet_by_name(name) for name in _sheet_names(source, book, sheet)]
+        names = _sheet_names(source, book, sheet)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise NeurooptError(f"{source} is not a readable workbook: {error}") from None
     sheets = [sheet for sheet in sheets if sheet.height and sheet.width]

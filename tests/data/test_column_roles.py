@@ -1,0 +1,133 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from neuroopt import NeurooptError
+from neuroopt.data.loading import describe
+
+N = 60
+ROWS = np.arange(N)
+SHUFFLED = np.random.default_rng(0).permutation(N)
+
+
+def with_column(name, values, **options):
+    frame = pd.DataFrame({name: values, "dose": SHUFFLED / 7, "target": ROWS % 2})
+    return frame.to_csv(index=False, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("ID", SHUFFLED * 917, "an identifier"),
+        ("PatientID", SHUFFLED * 917, "an identifier"),
+        ("Sample code number", SHUFFLED * 917, "an identifier"),
+        ("visit_id", SHUFFLED * 917, "an identifier"),
+        ("Unnamed: 0", SHUFFLED * 3, "a row number"),
+        ("n", SHUFFLED + 1, "a row number"),
+        ("protein", [f"P{row}_X" for row in ROWS], "an identifier or free text"),
+        ("seen", [f"2024-01-{row % 5 + 1:02}" for row in ROWS], "dates"),
+        ("seen", [f"{row % 28 + 1}.03.2024" for row in ROWS], "dates"),
+        ("visit date", 45000 + ROWS % 9, "dates"),
+        ("notes", [""] * N, "empty"),
+    ],
+)
+def test_what_is_no_measurement_is_left_out_with_the_reason(read, name, values, reason):
+    dataset = read(with_column(name, values))
+    assert dataset.feature_names == ["dose"]
+    assert f"Left out: {name} ({reason})." in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("income", SHUFFLED * 917 + 20_000),
+        ("age", ROWS + 18),
+        ("uric acid", SHUFFLED * 3 + 200),
+        ("mitotic index", SHUFFLED * 3 + 2),
+        ("lipid", SHUFFLED * 3 + 100),
+        ("thyroid", ROWS % 2),
+        ("constant", [1] * N),
+    ],
+)
+def test_measurements_stay(read, name, values):
+    assert read(with_column(name, values)).feature_names == [name, "dose"]
+
+
+def test_keep_drop_and_categorical_overrule_the_reader(read):
+    text = with_column("id", ROWS % 30)
+    assert read(text, keep=["ID"], drop=[" Dose "]).feature_names == ["id"]
+    assert len(read(text, categorical=["id"]).columns[0].categories) == 30
+    assert read(with_column("ward_id", ROWS % 3)).columns[0].categories == ("0", "1", "2")
+    with pytest.raises(NeurooptError, match="no column 'dosse'; did you mean 'dose'"):
+        read(text, drop=["dosse"])
+    with pytest.raises(NeurooptError, match="both the target and dropped"):
+        read(text, target="dose", drop=["dose"])
+
+
+def test_an_unnamed_sample_number_that_repeats_is_left_out_and_groups_its_rows(read):
+    numbers = 1_000_000 + ROWS * 371
+    numbers[[7, 30]] = numbers[[6, 2]]
+    dataset = read(with_column("x", numbers, header=False))
+    assert dataset.feature_names == ["1"]
+    assert len(set(dataset.groups)) == N - 2
+
+
+def test_patients_are_grouped_unasked_and_other_columns_when_asked(read):
+    assert read(with_column("patient_id", ROWS // 10)).groups.tolist() == (ROWS // 10).tolist()
+    assert read(with_column("clinic", ROWS // 10)).groups is None
+    grouped = read(with_column("clinic", ROWS // 10), group="clinic")
+    assert grouped.groups.tolist() == (ROWS // 10).tolist()
+    assert grouped.feature_names == ["dose"]
+
+
+def test_a_second_target_is_left_out_unless_all_columns_are_named_alike(read):
+    rows = "".join(f"{row % 7},{row % 5},{row / 3},{row / 2}\n" for row in ROWS)
+    assert read("X1,X2,Y1,Y2\n" + rows, target="y1").feature_names == ["X1", "X2"]
+    assert read("Y1,Y2,Y3,Y4\n" + rows).feature_names == ["Y1", "Y2", "Y3"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "classes"),
+    [
+        (["10", "2"], (2, 10)),
+        (["1.0", "0.0"], (0.0, 1.0)),
+        (["01", "02"], ("01", "02")),
+        (["1", "0", "1.0"], ("0", "1")),
+        (["+", "-"], ("+", "-")),
+        (["TRUE", "FALSE"], ("FALSE", "TRUE")),
+        (["AA", "Aa", "aa"], ("AA", "Aa", "aa")),
+        (["none", "mild"], ("mild", "none")),
+    ],
+)
+def test_labels_stay_as_typed(read, typed, classes):
+    dataset = read("x,target\n" + "".join(f"0.5,{label}\n" for label in typed * 5))
+    assert list(map(str, dataset.classes)) == list(map(str, classes))
+
+
+def test_the_positive_class_can_be_chosen(read):
+    text = "x,target\n1.5,died\n2,lived\n3,lived\n"
+    dataset = read(text, positive="Died")
+    assert (dataset.classes, dataset.y.tolist()) == (("lived", "died"), [1, 0, 0])
+    with pytest.raises(NeurooptError, match="the classes are died, lived"):
+        read(text, positive="left")
+
+
+def test_too_many_categories_or_classes_are_refused(read):
+    text = "town,x,target\n" + "".join(f"t{row % 1001}x,0.5,{row % 2}\n" for row in range(3003))
+    with pytest.raises(NeurooptError, match="'town' has 1,001 categories"):
+        read(text)
+    with pytest.raises(NeurooptError, match="too many for classes"):
+        read(text, target="town")
+
+
+def test_the_description_says_what_was_read(read):
+    text = "id,age,flat,state\n1,40,1,ill\n2,?,1,well\n3,50,1,\n4,61,1,well\n"
+    assert describe(read(text)) == [
+        "table: 4 rows, 2 features: age, flat.",
+        "Target 'state': classification, 2 classes: ill (1), well (2).",
+        "Left out: id (an identifier). --keep COLUMN brings one back.",
+        "Took 'state' as the target; --target changes it.",
+        "Rows left out for having no target: 1 (first: line 4).",
+        "Missing cells: 1, in columns: age.",
+        "Constant, so without effect: flat.",
+    ]
