@@ -11,6 +11,7 @@ import textwrap
 
 from neuroopt.cli.table_options import add_column_arguments, add_format_arguments
 from neuroopt.core.errors import NeurooptError
+from neuroopt.data.names import printable
 from neuroopt.study.settings import OPTIONS
 
 _SECTIONS = {"runs": "runs and budget", "test_fraction": "splits", "hidden": "network"}
@@ -79,7 +80,8 @@ def run(args: argparse.Namespace) -> int:
     width = min(100, shutil.get_terminal_size().columns)
     print("\n" + format_summary(study.runs, study.specification["datasets"], width), end="\n\n")
     if args.report:
-        print(textwrap.fill(" ".join(study.statistics.verdict), width), end="\n\n")
+        for paragraph in study.statistics.verdict:
+            print(textwrap.fill(printable(paragraph), width), end="\n\n")
     written = ("runs.csv", "convergence.png", "report.html") if args.report else ("runs.csv",)
     print("Wrote", ", ".join(str(study.folder / name) for name in written))
     if failed := len(study.failures):

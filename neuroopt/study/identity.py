@@ -79,7 +79,7 @@ class Fingerprint:
 
     def _parts(self, item: Any) -> Any:
         if isinstance(item, Dataset):
-            return item.content_hash
+            return item.content_hash, item.classes  # a loss may name a class
         if isinstance(item, np.ndarray) and not item.dtype.hasobject:
             return str(item.dtype), item.shape, hashlib.sha256(item.tobytes()).hexdigest()
         if type(item) in (list, tuple):

@@ -13,7 +13,16 @@ from neuroopt.registry import options_of
 DEFAULT_RUNS = 20
 DEFAULT_TEST_FRACTION = 0.3
 
-NETWORK = ("hidden", "activation", "loss", "alpha", "biases", "weight_bound", "backend")
+NETWORK: tuple[str, ...] = (
+    "hidden",
+    "activation",
+    "loss",
+    "alpha",
+    "biases",
+    "weight_bound",
+    "backend",
+)
+NETWORK += ("select", "select_penalty")
 SPLIT = ("test_fraction", "folds", "split_counts", "test_rows")
 # Ways of saying one thing. A more specific place that uses one overrides them all.
 _ALTERNATIVES = (SPLIT, ("max_evals", "max_evals_per_variable"), ("runs", "repeats"))
@@ -60,6 +69,8 @@ class Settings:
     biases: bool | None = option(None, "Whether units have biases.")
     weight_bound: float | None = option(None, "The largest size of a weight.", above=0)
     backend: Any = option(None, "The evaluator (default: the fastest).")
+    select: str | None = option(None, "Search some of inputs,units,activation, not the weights.")
+    select_penalty: float | None = option(None, "Its price for a network's size.", minimum=0)
 
     def __post_init__(self) -> None:
         if self.repeats and not self.folds:

@@ -42,6 +42,8 @@ def format_summary(runs: pd.DataFrame, datasets: Sequence[Mapping[str, Any]], wi
     legend = "Mean ± standard deviation. The final error is the training loss with its penalty."
     if summary["baseline"].any():
         legend += " * marks a baseline."
+    if summary["failed"].any():
+        legend += " Means leave out the failed runs, which the verdict counts as the worst."
     return "\n".join([*lines, *textwrap.wrap(legend, width)])
 
 
@@ -49,7 +51,8 @@ def _heading(dataset: Mapping[str, Any]) -> str:
     limits = {"max_evals": "evaluations", "max_iter": "iterations", "max_time": "s"}
     budget = " or ".join(f"{dataset[k]:,} {unit}" for k, unit in limits.items() if dataset[k])
     facts = [f"{dataset['runs']} run{'s' * (dataset['runs'] > 1)} of {budget}"]
-    facts.append(f"{dataset['dimension']:,} {'weights' if dataset['network'] else 'variables'}")
+    are_weights = dataset["network"] and "select" not in dataset["network"]
+    facts.append(f"{dataset['dimension']:,} {'weights' if are_weights else 'variables'}")
     split = dataset["split"] or {}
     if dataset["scored_on_training_rows"]:
         facts.append("scored on its training rows")

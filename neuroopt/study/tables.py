@@ -1,7 +1,8 @@
 """The two problems that a study knows without a plugin: a table, and a ready-made problem."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from neuroopt.data.splits import Split
 from neuroopt.study.protocol import Made, Trial
 
 DEFAULT_NETWORK = {"hidden_layer_sizes": (8,), "activation": "tanh", "alpha": 0.0}
+
+# The inputs and targets of "train" and of "test".
+Sides: TypeAlias = dict[str, tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -48,29 +52,26 @@ class TableProblem:
         data = prepare(self.units, Split(trial.train, others))
         X_test, X_validation = np.split(data.X_test, [len(trial.test)])
         y_test, y_validation = np.split(data.y_test, [len(trial.test)])
-        keywords: dict[str, Any] = {**trial.network, "task": self.units.task}
-        keywords["classes"] = np.arange(data.n_classes) if data.n_classes else None
-        problem = NetworkProblem(data.X_train, data.y_train, **keywords)
+        labels = _labels(self.units)
 
-        def predict(genome: Array, X: Array) -> Array:
-            outputs = problem.network.forward(genome[None], X)[0]
-            if not data.n_classes:
-                return np.asarray(outputs[0])
-            chances = probabilities(outputs)
-            return (np.r_[1 - chances, chances] if data.n_classes == 2 else chances).T
+        def network_problem(X: Array, y: Array, **changes: Any) -> NetworkProblem:
+            keywords = {**trial.network, "task": self.units.task, "classes": labels, **changes}
+            return NetworkProblem(X, y if labels is None else labels[y], **keywords)
+
+        problem = network_problem(data.X_train, data.y_train)
 
         def score(genome: Array) -> dict[str, float]:
             sides = {"test": (X_test, y_test), "train": (data.X_train, data.y_train)}
+            predict = _predictor(problem, genome)
             return {
                 f"{side}_{metric}": value
                 for side, (X, y) in sides.items()
-                for metric, value in data.metrics(y, predict(genome, X)).items()
+                for metric, value in data.metrics(y, predict(X)).items()
             }
 
         if trial.validation is None:
             return problem, score
-        keywords["alpha"] = 0.0
-        return problem, score, NetworkProblem(X_validation, y_validation, **keywords)
+        return problem, score, network_problem(X_validation, y_validation, alpha=0.0)
 
 
 @dataclass(frozen=True)
@@ -81,3 +82,31 @@ class ReadyProblem:
 
     def make(self, trial: Trial) -> Made:
         return self.problem, None
+
+
+def _labels(dataset: Dataset) -> Array | None:
+    """The classes by their own names, which a loss may refer to, if those keep their order."""
+    if not dataset.is_classification:
+        return None
+    labels = np.array(dataset.classes)
+    is_fractional = labels.dtype.kind == "f" and (labels % 1).any()
+    if is_fractional or (labels[:-1] >= labels[1:]).any():
+        return np.array([f"class {at:0{len(str(len(labels)))}}" for at in range(len(labels))])
+    return labels
+
+
+def _predictor(problem: NetworkProblem, genome: Array) -> Callable[[Array], Array]:
+    """From inputs to predictions `(rows,)` or probabilities `(rows, classes)`."""
+    shift = np.zeros(1)
+    if hasattr(problem.loss, "output_shift"):  # a threshold, chosen on the training rows
+        outputs = next(problem.outputs(genome[None]))
+        shift = problem.loss.output_shift(outputs, problem.evaluator.targets)
+
+    def predict(X: Array) -> Array:
+        outputs = problem.network.forward(genome[None], X)[0] + shift[:, None]
+        if problem.task == "regression":
+            return np.asarray(outputs[0])
+        chances = probabilities(outputs)
+        return (np.r_[1 - chances, chances] if len(chances) == 1 else chances).T
+
+    return predict

@@ -5,6 +5,8 @@ Dask worker, which is a daemon. And a subprocess never imports the user's script
 """
 
 import ctypes
+import functools
+import gc
 import os
 import pickle
 import queue
@@ -182,6 +184,18 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     _send(replies, "started")
     objects: dict[str, Any] = {}
+    methods: set[str] = set()
+
+    def announce(job: Job, stage: str) -> None:
+        if stage == "run":
+            # An optimizer that draws from the global generators is reproducible here too.
+            random.seed(job.seed)
+            np.random.seed(job.seed % 2**32)  # noqa: NPY002
+            if job.method not in methods:
+                methods.add(job.method)
+                gc.freeze()  # or one run would pay for a collection over all that was imported
+        _send(replies, stage)
+
     while True:
         job, new = inbox.get()
         if job.problem in new:
@@ -195,13 +209,7 @@ def serve() -> None:
             _send(replies, NeurooptError(f"a worker cannot load the study: {explain(error)}"))
             continue
 
-        def announce(stage: str, seed: int = job.seed) -> None:
-            # An optimizer that draws from the global generators is reproducible here too.
-            random.seed(seed)
-            np.random.seed(seed % 2**32)  # noqa: NPY002
-            _send(replies, stage)
-
-        _send(replies, bench.run(job, announce))
+        _send(replies, bench.run(job, functools.partial(announce, job)))
 
 
 def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:

@@ -196,3 +196,12 @@ def test_summary_agrees_with_runs_csv(compare, sphere, climber):
     row = study.summary.loc["Sphere", "random"]
     assert row.train_loss_mean == pytest.approx(np.mean(losses))
     assert row.train_loss_std == pytest.approx(np.std(losses.to_numpy(), ddof=1))
+
+
+def test_a_loss_knows_classes_by_name_and_its_threshold_is_applied(compare):
+    X = np.arange(40.0)[:, None]
+    data = neuroopt.Dataset(X, np.where(X[:, 0] < 8, "ill", "well"))
+    loss = "sensitivity:positive=ill"
+    runs = compare(data=data, optimizers=StartOnly(), loss=loss, hidden=0, runs=5).runs
+    # Any weight of the right sign ranks perfectly, but an untrained bias does not separate.
+    assert runs.train_accuracy.min() > 0.85

@@ -1,0 +1,97 @@
+"""What the study harness costs: parallel speed-up, overhead per run, and a 10,000-run report.
+
+python -m benchmarks.studies [speedup] [overhead] [report]
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import neuroopt
+from benchmarks.timing import print_table
+
+OPTIMIZERS = ["ga", "de", "pso", "aco"]
+
+
+def timed_study(**study):
+    """The wall time of a fresh study without its report, and its runs."""
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        runs = neuroopt.compare(out=folder, baselines=False, report=False, **study).runs
+        return time.perf_counter() - began, runs
+
+
+def sized_study(run_seconds, total_seconds):
+    """A study on wdbc whose runs take about `run_seconds` on this machine."""
+    study = {"data": "wdbc", "optimizers": OPTIMIZERS, "hidden": 16}
+    _, probe = timed_study(**study, runs=2, max_evals=5_000, jobs=1)
+    max_evals = round(5_000 * run_seconds / probe.seconds.mean())
+    return study | {"max_evals": max_evals, "runs": round(total_seconds / run_seconds / 4)}
+
+
+def speedup():
+    study = sized_study(run_seconds=0.5, total_seconds=60)
+    (one, runs), (two, same) = (timed_study(**study, jobs=jobs) for jobs in (1, 2))
+    equal = runs.train_loss.equals(same.train_loss)
+    print_table(
+        ["runs", "1 worker, s", "2 workers, s", "speed-up", "same results"],
+        [[len(runs), f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}x", equal]],
+    )
+
+
+def overhead():
+    """All that is not the optimizer's own time: splitting, scaling, scoring, pipes and store."""
+    study = sized_study(run_seconds=0.1, total_seconds=20)
+    short, few = timed_study(**study | {"runs": 1}, jobs=1)
+    long, runs = timed_study(**study, jobs=1)
+    start_up = short - few.seconds.sum()
+    per_run = (long - runs.seconds.sum() - start_up) / (len(runs) - len(few))
+    mean = runs.seconds.mean()
+    print_table(
+        ["runs", "mean run, ms", "added per run, ms", "share", "start-up per study, s"],
+        [
+            [
+                len(runs),
+                f"{mean * 1e3:.0f}",
+                f"{per_run * 1e3:.1f}",
+                f"{per_run / mean:.1%}",
+                f"{start_up:.1f}",
+            ]
+        ],
+    )
+
+
+def report():
+    """Ten optimizers, ten problems and 100 runs, each of 100 iterations."""
+    optimizers = [{"optimizer": "pso", "grid": {"population_size": list(range(10, 20))}}]
+    data = [{"source": "sphere", "grid": {"dimension": list(range(5, 15))}}]
+    with tempfile.TemporaryDirectory() as folder:
+        study = {"data": data, "optimizers": optimizers, "runs": 100, "max_iter": 100}
+        neuroopt.compare(**study, success_loss=0.01, baselines=False, report=False, out=folder)
+        # Workers are children too, so the memory is read inside the reporting process.
+        command = f"from {__spec__.name} import report_and_peak; report_and_peak({folder!r})"
+        began = time.perf_counter()
+        printed = subprocess.check_output([sys.executable, "-c", command], text=True)
+        seconds = time.perf_counter() - began
+        store = (Path(folder) / "study.sqlite").stat().st_size
+        print_table(
+            ["runs", "store, MB", "neuroopt report, s", "peak memory, MB"],
+            [["10,000", f"{store / 1e6:.0f}", f"{seconds:.1f}", printed.split()[-1]]],
+        )
+
+
+def report_and_peak(folder):
+    from neuroopt.cli.main import main
+
+    assert main(["report", folder]) == 0
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(peak // (1024**2 if sys.platform == "darwin" else 1024))
+
+
+if __name__ == "__main__":
+    parts = {"speedup": speedup, "overhead": overhead, "report": report}
+    for name in [name for name in sys.argv[1:] if name in parts] or parts:
+        parts[name]()
