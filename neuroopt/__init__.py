@@ -20,6 +20,7 @@ from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
 from neuroopt.kernels import kernel, random_bits
 from neuroopt.registry import hookimpl, label, resolve
+from neuroopt.steps import StepSize
 from neuroopt.study.protocol import StudyProblem, Trial
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from neuroopt.models.onnx_export import export_onnx
     from neuroopt.models.table_model import TableModel
     from neuroopt.models.training import train
+    from neuroopt.selection.problem import SelectionProblem
     from neuroopt.study.results import Study, load_study
     from neuroopt.study.runner import compare
 
@@ -38,6 +40,7 @@ __version__ = "0.1.0"
 _LAZY = {
     "NeuroClassifier": "neuroopt.models.estimators",
     "NeuroRegressor": "neuroopt.models.estimators",
+    "SelectionProblem": "neuroopt.selection.problem",
     "Study": "neuroopt.study.results",
     "TableModel": "neuroopt.models.table_model",
     "compare": "neuroopt.study.runner",
@@ -69,8 +72,10 @@ __all__ = [
     "Problem",
     "Progress",
     "Result",
+    "SelectionProblem",
     "Space",
     "SquaredError",
+    "StepSize",
     "Study",
     "StudyProblem",
     "TableModel",

@@ -22,6 +22,7 @@ _SEARCH_OPTIONS = (
     "random_state",
     "backend",
     "folds",
+    *("select", "select_optimizer", "select_penalty", "select_evals"),
 )
 
 
@@ -46,6 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", dest="random_state", type=int, metavar="N", help="default: 0")
     add("--backend", metavar="NAME", help="the evaluator; see `neuroopt list backends`")
     add("--folds", type=int, metavar="N", help="folds to score by; 1 holds out a fifth once")
+    add = parser.add_argument_group("selection").add_argument
+    add("--select", metavar="WHAT", help="choose some of inputs,units,activation first")
+    add("--select-optimizer", metavar="SPEC", help="the optimizer that chooses (default: ga)")
+    add("--select-penalty", type=float, metavar="X", help="higher gives a smaller network")
+    add("--select-evals", type=int, metavar="N", help="evaluations for each choice")
     add_format_arguments(parser)
 
 

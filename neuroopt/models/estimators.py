@@ -14,8 +14,9 @@ from neuroopt.core.errors import NeurooptError
 from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights, finite_numbers
 from neuroopt.models import nested
-from neuroopt.models.fitting import Settings, class_weights, fit_network
+from neuroopt.models.fitting import Settings, class_weights
 from neuroopt.models.frames import as_numeric_frame
+from neuroopt.models.selecting import select_and_fit
 
 _WITH_OPTIONS = ("optimizer", "loss", "backend")
 _FLOATS = (np.float64, np.float32)
@@ -67,6 +68,12 @@ class _NeuroEstimator(BaseEstimator):
         """A bias vector per layer, with the scaling folded in."""
         return self.network_.intercepts
 
+    @property
+    def selected_features_(self) -> Array:
+        """The names of the columns at `selected_inputs_`; for an array, x0, x1 and so on."""
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
+        return np.array(names, object)[self.selected_inputs_]
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
 
@@ -84,7 +91,7 @@ class _NeuroEstimator(BaseEstimator):
     def _train(self, X: Array, y: Array, n_classes: int, weights: Any, groups: Any) -> Self:
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         start = getattr(self, "network_", None)
-        fit = fit_network(
+        fit, self.selected_inputs_ = select_and_fit(
             X, y, n_classes, settings, sample_weight=weights, groups=groups, start=start
         )
         self.network_ = fit.network
@@ -100,6 +107,11 @@ class _NeuroEstimator(BaseEstimator):
         return self
 
     def _inputs(self, X: Any) -> Array:
+        """The columns that the network reads."""
+        X = self._checked(X)
+        return X if len(self.selected_inputs_) == X.shape[1] else X[:, self.selected_inputs_]
+
+    def _checked(self, X: Any) -> Array:
         """Check rows to predict. A plain array skips scikit-learn's checks, which cost far more."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
@@ -125,6 +137,8 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
         max_time: The budget in seconds. With neither limit, the table's size sets one.
         early_stopping: Hold out `validation_fraction` of the rows, keep the network that does
             best on them, and stop after `patience` evaluations without a better one.
+        select: Some of "inputs,units,activation", to choose those first by `select_optimizer`
+            with `select_evals` evaluations. A higher `select_penalty` gives a smaller network.
         class_weight: "balanced", or a dict from labels to weights.
         warm_start: Go on from the last fit's network.
         backend: The evaluator; None is the fastest that takes the job.
@@ -147,6 +161,10 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
         early_stopping: bool = False,
         validation_fraction: float = Settings.validation_fraction,
         patience: int = Settings.patience,
+        select: str | Iterable[str] | None = None,
+        select_optimizer: Any = Settings.select_optimizer,
+        select_penalty: float | None = None,
+        select_evals: int | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         warm_start: bool = False,
         backend: Any = None,
@@ -238,6 +256,10 @@ class NeuroRegressor(MultiOutputMixin, RegressorMixin, _NeuroEstimator):
         early_stopping: bool = False,
         validation_fraction: float = Settings.validation_fraction,
         patience: int = Settings.patience,
+        select: str | Iterable[str] | None = None,
+        select_optimizer: Any = Settings.select_optimizer,
+        select_penalty: float | None = None,
+        select_evals: int | None = None,
         warm_start: bool = False,
         backend: Any = None,
         random_state: Any = None,

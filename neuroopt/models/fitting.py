@@ -35,6 +35,10 @@ class Settings:
     early_stopping: bool = False
     validation_fraction: float = 0.2
     patience: int = 2000
+    select: Any = None
+    select_optimizer: Any = "ga"
+    select_penalty: float | None = None
+    select_evals: int | None = None
     backend: Any = None
     random_state: Any = None
     verbose: bool = False
@@ -137,7 +141,7 @@ def fit_network(
 
     Early stopping keeps each of `groups` on one side. `start` is a network to go on from.
     """
-    rng = _generator(settings.random_state)
+    rng = generator(settings.random_state)
     targets = y if n_classes else np.asarray(y, float).reshape(len(y), -1)
     rows = Rows(X, targets, check_row_weights(sample_weight, len(X)))
     training, held_out = _split(rows, n_classes, groups, settings, rng)
@@ -210,7 +214,8 @@ def _split(
     return rows.take(counted[split.train]), rows.take(counted[split.test])
 
 
-def _generator(random_state: Any) -> np.random.Generator:
+def generator(random_state: Any) -> np.random.Generator:
+    """A NumPy generator from whatever scikit-learn allows as `random_state`."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31 - 1))
     if random_state is None or isinstance(random_state, np.random.Generator):

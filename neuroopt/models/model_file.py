@@ -78,7 +78,8 @@ def _as_table_model(model: Any) -> TableModel:
             f"{type(model).__name__}. To keep imputation and encoding too, use neuroopt.train"
         )
     names, classes = getattr(model, "feature_names_in_", None), getattr(model, "classes_", ())
-    return TableModel.from_network(model.network_, names, classes)
+    kept = np.isin(np.arange(model.n_features_in_), model.selected_inputs_)
+    return TableModel.from_network(model.network_, names, classes, kept=kept)
 
 
 def _checksum(content: Any) -> str:

@@ -20,6 +20,9 @@ def as_text(training: Training) -> list[str]:
         f"Trained a {training.model.shape} {fit.network.activation} network on all "
         f"{training.dataset.n_rows:,} rows: {fit.n_evals:,} evaluations in {fit.seconds:.2f} s."
     ]
+    if len(used := _used(training)) < len(names := training.dataset.feature_names):
+        kept = ", ".join(map(printable, used))
+        lines.append(f"It reads {len(used):,} of the {len(names):,} features: {kept}.")
     if held_out is None:
         return [*lines, "Interrupted: this is the best network so far, and it was not scored."]
     linear = "logistic regression" if training.model.classes else "ridge regression"
@@ -44,6 +47,8 @@ def as_data(training: Training) -> dict[str, Any]:
         "rows": dataset.origin.rows,
         "rows_used": dataset.n_rows,
         "features": dataset.feature_names,
+        "selected_features": _used(training),
+        "activation": fit.network.activation,
         "target": dataset.target_name,
         "task": dataset.task,
         "classes": dataset.classes,
@@ -56,6 +61,10 @@ def as_data(training: Training) -> dict[str, Any]:
         "baseline_metrics": _without_nan(held_out.baseline_metrics),
         "confusion_matrix": None if matrix is None else matrix.tolist(),
     }
+
+
+def _used(training: Training) -> list[str]:
+    return [column.name for column in training.model.columns]
 
 
 def _without_nan(metrics: dict[str, float]) -> dict[str, float | None]:

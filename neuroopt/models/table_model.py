@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -53,13 +54,15 @@ class TableModel:
         feature_names: Sequence[str] | None = None,
         classes: Sequence[Any] = (),
         metadata: Mapping[str, Any] | None = None,
+        kept: np.ndarray | None = None,
     ) -> TableModel:
-        """Wrap a network that takes numbers as they are."""
-        positions = range(len(network.coefs[0]))
+        """Wrap a network that takes numbers as they are: the features where `kept`, or all."""
+        kept = np.ones(len(network.coefs[0]), bool) if kept is None else kept
+        positions = range(len(kept))
         names = tuple(map(str, positions if feature_names is None else feature_names))
         return cls(
             network,
-            Preprocessor(tuple(map(Input, names))),
+            Preprocessor(tuple(map(Input, compress(names, kept)))),
             names,
             tuple(np.asarray(classes).tolist()),
             file_columns=names,

@@ -17,8 +17,9 @@ from neuroopt.data.loading import load_dataset
 from neuroopt.data.metrics import classification_metrics, confusion_matrix, regression_metrics
 from neuroopt.data.options import ColumnChoices, FileFormat
 from neuroopt.data.preprocessing import Preprocessor
-from neuroopt.models.fitting import Fit, Settings, class_weights, fit_network
+from neuroopt.models.fitting import Fit, Settings, class_weights
 from neuroopt.models.model_file import save_model
+from neuroopt.models.selecting import select_and_fit
 from neuroopt.models.table_model import TableModel
 
 # Up to this size one held-out fifth is too few rows to trust, and five more fits are quick.
@@ -86,7 +87,7 @@ def train(
     if settings.max_time is not None and settings.max_time > 0:
         settings = dataclasses.replace(settings, max_time=settings.max_time / (len(parts) + 1))
     trainer = _Trainer(dataset, settings, class_weight)
-    model, fit, _ = trainer.fit(np.arange(dataset.n_rows))
+    model, fit, *_ = trainer.fit(np.arange(dataset.n_rows))
     if out is not None:
         save_model(model, out)
     try:
@@ -125,41 +126,42 @@ class _Trainer:
     settings: Settings
     class_weight: str | None
 
-    def fit(self, rows: np.ndarray) -> tuple[TableModel, Fit, np.ndarray]:
-        """Train on some rows. Also return them as the network saw them."""
+    def fit(self, rows: np.ndarray) -> tuple[TableModel, Fit, np.ndarray, Preprocessor]:
+        """Train on some rows. Also return them encoded, before any selection, and the encoder."""
         dataset = self.dataset
         values = dataset.values if len(rows) == dataset.n_rows else dataset.values[rows]
         preprocessor = Preprocessor.fit(values, dataset.columns)
         X = preprocessor.transform(values, dataset.columns)
-        fit = fit_network(
+        fit, kept = select_and_fit(
             X,
             dataset.y[rows],
             len(dataset.classes),
             self.settings,
+            sources=[item.column for item in preprocessor.inputs],
             sample_weight=self._weights(rows),
             groups=None if dataset.groups is None else dataset.groups[rows],
         )
         model = TableModel(
             fit.network,
-            preprocessor,
+            Preprocessor(tuple(preprocessor.inputs[position] for position in kept)),
             tuple(dataset.feature_names),
             dataset.classes,
             dataset.target_name,
             dataset.origin.names,
             dataset.origin.has_header,
         )
-        return model, fit, X
+        return model, fit, X, preprocessor
 
     def score(self, method: str, parts: list[splits.Split]) -> HeldOut:
         """Pool the predictions for every part's test rows, and score them once."""
         dataset, network_outputs, linear_outputs = self.dataset, [], []
         for part in parts:
-            model, fit, X = self.fit(part.train)
+            model, fit, X, preprocessor = self.fit(part.train)
             if fit.stop_reason == "interrupted":
                 raise KeyboardInterrupt
             test = dataset.values[part.test]
             network_outputs.append(model.outputs(test, dataset.columns))
-            X_test = model.preprocessor.transform(test, dataset.columns)
+            X_test = preprocessor.transform(test, dataset.columns)
             linear_outputs.append(self._linear_baseline(X, part.train, X_test))
         y = dataset.y[np.concatenate([part.test for part in parts])]
         outputs, linear = np.concatenate(network_outputs), np.concatenate(linear_outputs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +14,9 @@ from neuroopt.data.dataset import Dataset
 from neuroopt.data.preprocessing import prepare
 from neuroopt.data.splits import Split
 from neuroopt.study.protocol import Made, Trial
+from neuroopt.study.selecting import make_selection
 
 DEFAULT_NETWORK = {"hidden_layer_sizes": (8,), "activation": "tanh", "alpha": 0.0}
-
-# The inputs and targets of "train" and of "test".
-Sides: TypeAlias = dict[str, tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -58,17 +56,19 @@ class TableProblem:
             keywords = {**trial.network, "task": self.units.task, "classes": labels, **changes}
             return NetworkProblem(X, y if labels is None else labels[y], **keywords)
 
-        problem = network_problem(data.X_train, data.y_train)
-
-        def score(genome: Array) -> dict[str, float]:
+        def scores(problem: NetworkProblem, columns: Any, genome: Array) -> dict[str, float]:
             sides = {"test": (X_test, y_test), "train": (data.X_train, data.y_train)}
             predict = _predictor(problem, genome)
             return {
                 f"{side}_{metric}": value
                 for side, (X, y) in sides.items()
-                for metric, value in data.metrics(y, predict(X)).items()
+                for metric, value in data.metrics(y, predict(X[:, columns])).items()
             }
 
+        if trial.network.keys() & {"select", "select_penalty"}:
+            return make_selection(self.units, data, trial, scores)
+        problem = network_problem(data.X_train, data.y_train)
+        score = partial(scores, problem, slice(None))
         if trial.validation is None:
             return problem, score
         return problem, score, network_problem(X_validation, y_validation, alpha=0.0)

@@ -1,0 +1,102 @@
+"""Choosing an architecture first, if the settings ask for it, and then training it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuroopt.api import minimize
+from neuroopt.core.errors import NeurooptError
+from neuroopt.core.run import Result
+from neuroopt.core.space import Array
+from neuroopt.core.targets import check_row_weights
+from neuroopt.models import defaults
+from neuroopt.models.fitting import Fit, Settings, fit_network, generator
+from neuroopt.models.monitoring import Interruptible, watching
+from neuroopt.models.scaling import Scaling
+from neuroopt.registry import resolve
+from neuroopt.selection.problem import DEFAULT_PENALTY, SelectionProblem
+
+_CANDIDATES_PER_GENE, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 50, 300, 5_000
+_SHARE_OF_TIME = 0.75
+
+
+def select_and_fit(
+    X: Array,
+    y: Array,
+    n_classes: int,
+    settings: Settings,
+    *,
+    sources: ArrayLike | None = None,
+    **given: Any,
+) -> tuple[Fit, Array]:
+    """`fit_network`, and the positions of the columns that its network reads.
+
+    Columns with one label in `sources` are kept or dropped together.
+    """
+    if settings.select is None:
+        return fit_network(X, y, n_classes, settings, **given), np.arange(X.shape[1])
+    if given.get("start"):
+        raise NeurooptError("a warm start cannot go with select, which may change the network.")
+    rng = generator(settings.random_state)
+    problem = _problem(X, y, n_classes, settings, sources, given, int(rng.integers(2**63)))
+    result, interrupted = _search(problem, settings, rng)
+    inputs, hidden, activation = problem.decode(result.x)
+    final = replace(settings, hidden_layer_sizes=hidden, activation=activation, random_state=rng)
+    if settings.max_time is not None:
+        final = replace(final, max_time=(1 - _SHARE_OF_TIME) * settings.max_time)
+    fit = fit_network(X[:, inputs], y, n_classes, final, **given)
+    stop_reason = "interrupted" if interrupted else fit.stop_reason
+    n_evals, seconds = fit.n_evals + result.n_evals, fit.seconds + result.seconds
+    return replace(fit, n_evals=n_evals, seconds=seconds, stop_reason=stop_reason), np.array(inputs)
+
+
+def _problem(
+    X: Array,
+    y: Array,
+    n_classes: int,
+    settings: Settings,
+    sources: ArrayLike | None,
+    given: dict[str, Any],
+    seed: int,
+) -> SelectionProblem:
+    weights = check_row_weights(given.get("sample_weight"), len(X))
+    if not n_classes:
+        y = np.asarray(y, float).reshape(len(y), -1)
+        y = Scaling.fit(y, weights).apply(y)
+    hidden = settings.hidden_layer_sizes
+    if hidden is None:
+        hidden = defaults.hidden_layer_sizes(len(X), n_classes or y.shape[1])
+    return SelectionProblem(
+        Scaling.fit(X, weights, level_flags=True).apply(X),
+        y,
+        hidden,
+        settings.activation,
+        defaults.alpha(n_classes) if settings.alpha is None else settings.alpha,
+        select=settings.select,
+        penalty=DEFAULT_PENALTY if settings.select_penalty is None else settings.select_penalty,
+        task="classification" if n_classes else "regression",
+        sample_weight=weights / weights.mean(),
+        sources=sources,
+        groups=given.get("groups"),
+        seed=seed,
+        classes=np.arange(n_classes) if n_classes else None,
+        backend=settings.backend,
+    )
+
+
+def _search(
+    problem: SelectionProblem, settings: Settings, rng: np.random.Generator
+) -> tuple[Result, bool]:
+    max_evals = settings.select_evals
+    if max_evals is None:
+        wanted = _CANDIDATES_PER_GENE * problem.space.dimension
+        max_evals = int(problem.cost * np.clip(wanted, _FEWEST_CANDIDATES, _MOST_CANDIDATES))
+    max_time = settings.max_time and _SHARE_OF_TIME * settings.max_time
+    search = Interruptible(resolve("optimizer", settings.select_optimizer))
+    with watching(None, settings.verbose) as callback:
+        result = minimize(
+            problem, search, max_evals, None, rng, max_time=max_time, callback=callback
+        )
+    return result, search.interrupted

@@ -1,0 +1,180 @@
+"""The problem whose genome is an architecture, and whose value comes from validation rows."""
+
+import math
+import numbers
+from collections.abc import Iterable
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuroopt.api import NetworkProblem
+from neuroopt.core.errors import NeurooptError
+from neuroopt.core.objective import GRADIENT_COST
+from neuroopt.core.space import Array
+from neuroopt.core.targets import Targets, Task, check_inputs, check_row_weights
+from neuroopt.data.dataset import Dataset
+from neuroopt.data.splits import Split, kfold
+from neuroopt.registry import resolve
+from neuroopt.selection.genes import CHOICES, Architecture, Genes
+from neuroopt.selection.rprop import rprop
+
+DEFAULT_PENALTY = 6.0
+# The candidates of a larger table are judged on a sample of this many rows.
+MAX_ROWS = 5_000
+
+_FOLDS, _STEPS, _FINAL_STEPS = 3, 20, 200
+# Shares of the penalty. Among many useless inputs some help by chance, so the full price is high.
+# An input that is correlated with the target by itself is not one of those.
+_CORRELATED_PRICE, _UNIT_PRICE = 0.1, 0.025
+# Candidates train side by side in groups of about this many weights, which stay in cache.
+_WEIGHTS_PER_GROUP = 1 << 15
+
+
+class SelectionProblem:
+    """Find a small network that predicts well. Nothing is scaled.
+
+        problem = SelectionProblem(X, y, select="inputs,units")
+        inputs, hidden_layer_sizes, activation = problem.decode(minimize(problem, "ga", 200_000).x)
+
+    A candidate is trained briefly on two thirds of the rows and judged on the other third, three
+    times over, for which the meter charges `cost` evaluations. Its value is the validation loss
+    in nats per row, plus `penalty` nats for each input, spread over the rows.
+
+    `hidden_layer_sizes` are the largest allowed. Columns with one label in `sources` share a gate,
+    and rows with one label in `groups` stay in one fold. `seed` fixes the folds and the start
+    weights. Other arguments are those of `NetworkProblem`; the loss follows from `task`.
+    """
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        hidden_layer_sizes: int | Iterable[int] = (16,),
+        activation: str = "tanh",
+        alpha: float = 1.0,
+        *,
+        select: str | Iterable[str] = CHOICES,
+        penalty: float = DEFAULT_PENALTY,
+        task: Task = "classification",
+        sample_weight: ArrayLike | None = None,
+        sources: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        seed: int = 0,
+        **keywords: Any,
+    ) -> None:
+        if not (isinstance(penalty, numbers.Real) and 0 <= penalty < math.inf):
+            raise NeurooptError(f"the penalty must be finite and at least 0, got {penalty!r}.")
+        loss = "log_loss" if task == "classification" else "squared_error"
+        if resolve("loss", keywords.get("loss", loss)) != resolve("loss", loss):
+            raise NeurooptError(
+                f"a selection for {task} judges by {loss}, and takes no other loss."
+            )
+        self._X, self._y, self._seed = check_inputs(X), np.asarray(y), seed
+        self._weights = check_row_weights(sample_weight, len(self._X))
+        self._keywords = keywords | {"loss": loss, "task": task, "alpha": alpha}
+        whole = self._problem(hidden_layer_sizes=hidden_layer_sizes, activation=activation)
+        self._keywords["hidden_layer_sizes"] = whole.network.sizes[1:-1]
+        self._keywords["classes"] = whole.classes
+
+        correlated = _is_correlated(self._X, whole.evaluator.targets)
+        sources = _labels("sources", sources, len(correlated))
+        self._genes = Genes(whole.network, select, sources, correlated)
+        self.space, self.backend = self._genes.space, whole.backend
+
+        splits = self._splits(whole, _labels("groups", groups, len(self._X)))
+        self._folds = {
+            name: [
+                (
+                    self._problem(train, activation=name),
+                    self._problem(test, activation=name, alpha=0),
+                )
+                for train, test in splits
+            ]
+            for name in self._genes.activations
+        }
+        self._fold_weights = [self._weights[split.test].sum() for split in splits]
+        n_judged = sum(len(split.test) for split in splits)
+        self._unit_price = _UNIT_PRICE * penalty / n_judged
+        self._input_prices = np.where(correlated, _CORRELATED_PRICE, 1) * penalty / n_judged
+        # Each row is trained on in all folds but one, and judged in that one.
+        self.cost = (1 + GRADIENT_COST * _STEPS * (_FOLDS - 1)) * n_judged / len(self._X)
+        self._values: dict[Architecture, float] = {}
+
+    def evaluate(self, genomes: ArrayLike) -> Array:
+        """Map `(n, dimension)` to `(n,)`. Genomes with the same architecture are trained once."""
+        candidates = [self.decode(genome) for genome in self.space.as_population(genomes)]
+        new = [
+            candidate for candidate in dict.fromkeys(candidates) if candidate not in self._values
+        ]
+        step = max(1, _WEIGHTS_PER_GROUP // self._genes.largest.n_weights)
+        for activation in self._genes.activations:
+            alike = [candidate for candidate in new if candidate.activation == activation]
+            for group in (alike[first : first + step] for first in range(0, len(alike), step)):
+                self._values.update(zip(group, self._judge(group), strict=True))
+        return np.array([self._values[candidate] for candidate in candidates])
+
+    def decode(self, genome: ArrayLike) -> Architecture:
+        """The inputs, layer sizes and activation that a genome stands for."""
+        return self._genes.decode(genome)
+
+    def train(self, genome: ArrayLike) -> tuple[NetworkProblem, Array]:
+        """The problem of a genome's architecture on all rows, and weights trained on it."""
+        inputs, sizes, activation = self.decode(genome)
+        problem = self._problem(
+            columns=list(inputs), hidden_layer_sizes=sizes, activation=activation
+        )
+        start = self._start(problem)
+        return problem, rprop(problem, start, np.ones_like(start), _FINAL_STEPS)[0]
+
+    def _judge(self, candidates: list[Architecture]) -> Array:
+        """A closed gate holds weights at 0, so that one evaluator serves every architecture."""
+        masks = np.array([self._genes.mask(candidate) for candidate in candidates])
+        by_fold = [
+            validation.evaluate(rprop(training, self._start(training), masks, _STEPS))
+            for training, validation in self._folds[candidates[0].activation]
+        ]
+        losses = np.average(by_fold, axis=0, weights=self._fold_weights)
+        if self._keywords["task"] == "regression":
+            # The Gaussian log-likelihood but for a constant, so a penalty in nats suits it too.
+            losses = np.log(losses + 1e-12) / 2
+        return losses + [
+            self._input_prices[list(inputs)].sum() + self._unit_price * sum(units)
+            for inputs, units, _ in candidates
+        ]
+
+    def _start(self, problem: NetworkProblem) -> Array:
+        return problem.space.sample(1, np.random.default_rng(self._seed))
+
+    def _problem(
+        self, rows: Any = slice(None), columns: Any = slice(None), **changes: Any
+    ) -> NetworkProblem:
+        keywords = self._keywords | changes | {"sample_weight": self._weights[rows]}
+        return NetworkProblem(self._X[rows][:, columns], self._y[rows], **keywords)
+
+    def _splits(self, whole: NetworkProblem, groups: Array) -> list[Split]:
+        rows, rng = np.flatnonzero(self._weights), np.random.default_rng(self._seed)
+        y = np.arange(len(self._X)) if whole.classes is None else whole.evaluator.targets.y
+        if len(rows) > MAX_ROWS:
+            rows = np.sort(rng.choice(rows, MAX_ROWS, replace=False))
+        name = "the table to select on"
+        table = Dataset(rows[:, None], y[rows], whole.task, name=name, groups=groups[rows])
+        return [Split(rows[train], rows[test]) for train, test in kfold(table, _FOLDS, rng)]
+
+
+def _is_correlated(X: Array, targets: Targets) -> Array:
+    """Test each column against each output, at a level of 1% for all the tests together."""
+    weights = targets.weights
+    columns, ideals = (values - weights @ values for values in (X, targets.dense().T))
+    covariances = (ideals.T * weights) @ columns
+    variances = np.outer(weights @ ideals**2, weights @ columns**2)
+    critical = NormalDist().inv_cdf(1 - 0.01 / 2 / covariances.size)
+    return (covariances**2 > critical**2 * (weights @ weights) * variances).any(axis=0)
+
+
+def _labels(name: str, labels: ArrayLike | None, n: int) -> Array:
+    """Without labels, each of the `n` stands alone."""
+    if labels is not None and np.shape(labels) != (n,):
+        raise NeurooptError(f"{name} must have shape ({n},), got {np.shape(labels)}.")
+    return np.arange(n) if labels is None else np.asarray(labels)
