@@ -12,6 +12,8 @@ import numpy as np
 from neuroopt.core.errors import NeurooptError
 
 _BLOCK_ROWS = 4096
+# The squares in a variance must stay finite.
+_LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,11 @@ def as_numbers(column: Any, name: str) -> np.ndarray | None:
     elif array.dtype.kind not in "biuf":
         return None
     numbers = array.astype(np.float64, copy=False)
-    if np.isinf(numbers).any():
-        row = int(np.isinf(numbers).argmax())
-        raise NeurooptError(f"column {name!r} is infinite in row {row}: use NaN for missing values")
+    if (huge := np.abs(numbers) > _LARGEST).any():
+        raise NeurooptError(
+            f"column {name!r} is infinite, or too large to scale, in row {huge.argmax()}: "
+            "correct it or mark it as missing"
+        )
     return numbers
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from neuroopt import registry
 from neuroopt.core.errors import NeurooptError
 from neuroopt.data.dataset import Dataset
-from neuroopt.data.names import find_column, listing, printable
+from neuroopt.data.names import counted, find_column, listing, printable
 from neuroopt.data.options import OPENML_PREFIX, ColumnChoices, ColumnName, FileFormat
 
 
@@ -95,8 +95,8 @@ def describe(dataset: Dataset) -> list[str]:
     n_text = sum(column.categories is not None for column in dataset.columns)
     kinds = f" ({n_text} categorical)" if n_text else ""
     lines = [
-        f"{printable(dataset.name)}: {dataset.origin.rows:,} rows, {len(dataset.columns):,} "
-        f"features{kinds}: {listing(dataset.feature_names)}."
+        f"{printable(dataset.name)}: {dataset.origin.rows:,} rows, "
+        f"{counted(len(dataset.columns), 'feature')}{kinds}: {listing(dataset.feature_names)}."
     ]
     target = f"Target {dataset.target_name!r}: {dataset.task}"
     if dataset.is_classification:

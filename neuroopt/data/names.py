@@ -65,6 +65,10 @@ def listing(names: Sequence[str], shown: int = _SHOWN) -> str:
     return ", ".join(map(printable, names[:shown])) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: str) -> str:
     """Keep line breaks and terminal codes in a user's text from acting on the screen."""
     return text if text.isprintable() else repr(text)

@@ -46,7 +46,7 @@ def test_the_task_is_told_from_the_target(target, task):
     ("features", "target", "options", "message"),
     [
         ({"when": pd.to_datetime(["2020", "2021"])}, [0, 1], {}, "column 'when' holds datetime"),
-        ({"dose": [1, np.inf]}, [0, 1], {}, "'dose' is infinite in row 1"),
+        ({"dose": [1, np.inf]}, [0, 1], {}, "'dose' is infinite.* in row 1"),
         ({"a": [1, 2], "b": [1]}, [0, 1], {}, "'b' has 1 rows"),
         ([1, 2], [0, 1], {}, "shape"),
         ([[1], [2]], [0, 1, 1], {}, "one value for each of 2 rows"),

@@ -57,6 +57,8 @@ RESAVED = {
     "saved index": saved(index=True),
     "row names of R": FRAME.set_axis(range(1, 25)).to_csv(index_label=False),
     "title": "Trial of A, B and C\n\n" + CLEAN,
+    "title of four fields": "Trial, phase B, 2024, Leeds\n" + CLEAN,
+    "parquet with an index": FRAME.set_axis([row**2 for row in ROWS]).to_parquet(),
     "padded title": "Trial,,,\n,,,\nExported,2024-05-01,,\n" + CLEAN,
     "comments": "# exported\n# by hand\n" + CLEAN + "# end\n",
     "separator hint": "sep=;\n" + saved(sep=";"),

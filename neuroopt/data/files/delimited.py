@@ -15,6 +15,7 @@ import pyarrow.csv
 from neuroopt.core.errors import NeurooptError
 from neuroopt.data.files.layout import Grid
 from neuroopt.data.files.table import check_size
+from neuroopt.data.names import counted
 
 Record = tuple[int, list[str]]
 SPACES = " "
@@ -98,8 +99,9 @@ def of_width(source: str, found: Iterator[Record], width: int) -> Iterator[Recor
         if len(cells) == width:
             yield line, cells
         elif not _is_filler(cells):
+            fields = counted(len(cells), "field")
             raise NeurooptError(
-                f"{source}, line {line}: {len(cells)} fields, but the other lines have {width}"
+                f"{source}, line {line}: {fields}, but the other lines have {width}"
             )
 
 

@@ -102,6 +102,8 @@ def _find_header(
         # A header can be narrower than its rows, when a saved index has no name.
         for at in (first, first - 1) if first and counts[first - 1] >= widest - 1 else (first,):
             verdict = _is_header(head[at], head[at + 1 :], keys)
+            if verdict is None and _is_header(head[at + 1], head[at + 2 :], keys):
+                return head[at + 1], at + 2  # A title that happens to have as many fields.
             if verdict or (verdict is None and header):
                 return head[at], at + 1
             if verdict is None:

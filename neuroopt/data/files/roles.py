@@ -20,14 +20,13 @@ _SERIAL_TARGET = re.compile(r"(y|target|label|output|outcome|response) ?\d+")
 _SUBJECT = "(?:patient|pat|pt|subject|subj|participant|person|case|sample|specimen|record|animal)"
 _NUMBERED = "(?:id|identifier|no|nr|num|number|code|name|#)"
 _SUBJECT_ID = re.compile(
-    rf"id|pid|identifier|uuid|mrn|ssn|usubjid|{_SUBJECT} ?(?:code )?{_NUMBERED}|id ?{_SUBJECT}"
+    rf"id|pid|identifier|uuid|mrn|ssn|usubjid|barcode|id ?{_SUBJECT}"
+    rf"|{_SUBJECT} ?(?:code )?{_NUMBERED}"
 )
 _MAYBE_SUBJECT = re.compile("patient|subject|participant|name")
 _OTHER_ID = re.compile(r".* (?:id|uuid|identifier)|id .*")
-_MAYBE_ID = re.compile(
-    rf"(?:.* )?(?:{_NUMBERED}|{_SUBJECT}|key)|index|row|idx|\w*(?<!ac|ip|lu|.o)id"
-)
-_SAVED_INDEX = re.compile(r"unnamed: \d+|index level \d+|row ?(?:names?|number|id)")
+_MAYBE_ID = re.compile(rf"(?:.* )?(?:{_NUMBERED}|{_SUBJECT}|key)|\w*(?<!ac|ip|lu|.o)id")
+_SAVED_INDEX = re.compile(r"unnamed: \d+|index level \d+|index|idx|row ?(?:names?|number|id)?")
 _POSITIONAL = re.compile(r"(?:[a-z]|col|column|var|attr|feature)? ?\d+")
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
@@ -68,7 +67,7 @@ def reason_by_name(name: str, labels: Categories, leading: bool) -> str | None:
     if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", label) for label in labels.names[:_MANY]):
         return None
     if _SAVED_INDEX.fullmatch(words):
-        return ROW_NUMBER if leading or distinct == n_rows else None
+        return ROW_NUMBER if distinct == n_rows or (leading and distinct > n_rows / 4) else None
     if _OTHER_ID.fullmatch(words):
         return IDENTIFIER if distinct > min(_MANY, n_rows / 2) else None
     return IDENTIFIER if leading and distinct == n_rows >= _MANY else None

@@ -17,7 +17,11 @@ def read_parquet(source: str, data: bytes) -> Table:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
-        return _from_arrow(source, file.read())
+        arrow = file.read()
+        # pandas stores its index last, where it would be taken for the target.
+        index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
+        order = sorted(range(arrow.num_columns), key=lambda at: arrow.field(at).name not in index)
+        return _from_arrow(source, arrow.select(order))
     except (pa.ArrowException, OSError) as error:
         raise NeurooptError(f"{source} is not a readable Parquet file: {error}") from None
 
