@@ -63,7 +63,7 @@ class Case:
     trials: Fingerprint
     entry: DataEntry
     dimension: int
-    has_gradient: bool
+    is_smooth_network: bool
     backend: str | None
     hash: str  # of all that decides a run, except its optimizer and its number
 
@@ -154,6 +154,7 @@ def _case(name: str, entry: DataEntry, source: Source, seed: int) -> Case:
     # This also compiles the evaluator, once, before the workers start.
     made = instantiate(problem, trials.draw(problem, 0)).problem
     made.evaluate(made.space.sample(1, np.random.default_rng(0)))
+    has_gradient = getattr(made, "has_gradient", hasattr(made, "gradients"))
     backend = getattr(made, "backend", None)
     backends = [e for e in installed().of_kind("backend") if e.name == str(backend).split(":")[0]]
     chosen = {key: value for key, value in network.items() if key != "backend"}
@@ -169,7 +170,7 @@ def _case(name: str, entry: DataEntry, source: Source, seed: int) -> Case:
         trials=Fingerprint(trials),
         entry=entry,
         dimension=made.space.dimension,
-        has_gradient=bool(getattr(made, "has_gradient", hasattr(made, "gradients"))),
+        is_smooth_network=bool(has_gradient and (network or isinstance(made, NetworkProblem))),
         backend=backend,
         hash=digest(*facts),
     )

@@ -1,7 +1,7 @@
-"""Hashing an optimizer, loss or problem with its code, and packing it for another process.
+"""Hashing an optimizer, loss or problem with its options and its code.
 
 Installed code is known by its version. The user's own, from a script, a notebook or a module
-beside them, is known by its content and travels by value, so a worker never has to import it.
+beside them, is known by its content.
 """
 
 import copyreg
@@ -13,17 +13,17 @@ import importlib.util
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.data.dataset import Dataset
-from neuroopt.registry import installed
+from neuroopt.registry import installed, resolve
 from neuroopt.registry.discovery import HOST
 
 _PLAIN = (str, bytes, int, float, complex, type(None), type(...))
@@ -51,23 +51,6 @@ class Fingerprint:
         self._seen: dict[int, tuple[Any, str]] = {}
         self.hash = digest(self._of(item), sorted(self.versions.items()))
         self._seen.clear()
-
-    def pack(self, name: str) -> bytes:
-        """Pickle the object, with the user's code inside."""
-        known = cloudpickle.list_registry_pickle_by_value()
-        added = [module for key, module in self.own_modules.items() if key not in known]
-        for module in added:
-            cloudpickle.register_pickle_by_value(module)
-        try:
-            return bytes(cloudpickle.dumps(self.item))
-        except Exception as error:
-            raise NeurooptError(
-                f"{name} cannot be copied to a worker process: {error}. Open files and locks "
-                "where they are used, or run in this process with jobs=0."
-            ) from error
-        finally:
-            for module in added:
-                cloudpickle.unregister_pickle_by_value(module)
 
     def _of(self, item: Any) -> str:
         if isinstance(item, _PLAIN):
@@ -122,13 +105,6 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def check_versions(versions: Mapping[str, str]) -> None:
-    """Refuse to compute under one version what will be stored under another."""
-    for package, wanted in versions.items():
-        if (found := metadata.version(package)) != wanted:
-            raise NeurooptError(f"the study uses {package} {wanted}, but the worker has {found}.")
-
-
 def _definition(item: Any) -> list[Any]:
     """All that a class or function is made of, with the globals that its code names."""
     if isinstance(item, type):
@@ -174,7 +150,8 @@ def _members(holder: Any) -> dict[str, Any]:
 def _state(item: Any) -> Any:
     """An instance as its class and contents. A dataclass's caches are no part of it."""
     if dataclasses.is_dataclass(item):
-        return type(item), [getattr(item, f.name) for f in dataclasses.fields(item) if f.init]
+        values = [getattr(item, field.name) for field in dataclasses.fields(item) if field.init]
+        return type(item), values, hasattr(item, "minimize") and list(map(_optimizer_in, values))
     if isinstance(item, property):
         return item.fget
     if isinstance(item, functools.cached_property):
@@ -190,6 +167,13 @@ def _state(item: Any) -> Any:
     if isinstance(recipe, str):
         return type(item), recipe
     return [*recipe[:3], *(list(rest or ()) for rest in recipe[3:5])]
+
+
+def _optimizer_in(option: Any) -> Any:
+    """The optimizer that a hybrid's option names, whose code then counts too."""
+    with suppress(NeurooptError):
+        return resolve("optimizer", option) if isinstance(option, str) else None
+    return None
 
 
 @functools.cache

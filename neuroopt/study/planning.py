@@ -61,11 +61,10 @@ def make_plan(specification: Specification) -> Plan:
 
 def entrants_of(case: Case, entrants: Sequence[Entrant]) -> list[Entrant]:
     """All of them, except that the gradient baseline needs a network with a smooth loss."""
-    is_smooth = case.has_gradient and bool(case.trials.item.network)
     return [
         each
         for each in entrants
-        if is_smooth or not (each.baseline and each.method == GRADIENT_BASELINE)
+        if case.is_smooth_network or not (each.baseline and each.method == GRADIENT_BASELINE)
     ]
 
 

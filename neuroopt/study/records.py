@@ -12,7 +12,7 @@ import joblib
 import tomli_w
 
 from neuroopt.core.files import atomic_write
-from neuroopt.registry import installed, label, options_of
+from neuroopt.registry import entry_of, installed, label, options_of
 from neuroopt.study.cases import Case, Entrant, as_text
 from neuroopt.study.planning import Plan, entrants_of
 from neuroopt.study.settings import OPTIONS
@@ -20,6 +20,7 @@ from neuroopt.study.study_file import FORMAT, anchor_scripts, anchor_source
 from neuroopt.study.trials import describe_split
 
 STUDY_FILE = "resolved.toml"
+_PYTHON_OBJECT = "<an object that was given in Python>"
 
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
@@ -130,7 +131,7 @@ def _optimizer_entry(each: Entrant) -> dict[str, Any]:
         "options": {
             name: "none" if value is None else value
             for name, value in values.items()
-            if isinstance(value, str | int | float | tuple | None)
+            if isinstance(value, str | int | float | tuple | None) or name in each.entry.options
         },
     }
 
@@ -147,8 +148,9 @@ def _data_entry(case: Case) -> dict[str, Any]:
     values |= {"repeats": None, "max_evals_per_variable": None}
     if isinstance(settings.loss, str):
         values["loss"] = anchor_scripts(settings.loss, Path.cwd())
-    named = {"name": case.name, "source": source if isinstance(source, str) else case.source.name}
-    return named | values | {"options": case.source.options or None}
+    if not isinstance(source, str):
+        source = case.source.name if entry_of("problem", source) else _PYTHON_OBJECT
+    return {"name": case.name, "source": source} | values | {"options": case.source.options or None}
 
 
 def _plain(item: Any) -> Any:

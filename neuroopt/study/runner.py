@@ -13,6 +13,7 @@ from neuroopt.core.errors import NeurooptError, check_count, require
 from neuroopt.study import pools, records, store
 from neuroopt.study.execution import Job
 from neuroopt.study.identity import digest
+from neuroopt.study.packing import pack
 from neuroopt.study.planning import Plan, make_plan
 from neuroopt.study.progress import ProgressReport
 from neuroopt.study.results import Study, load_study
@@ -126,7 +127,7 @@ def _check_folder(folder: Path) -> None:
 
 def _objects(plan: Plan, packed: bool) -> dict[str, Any]:
     return {
-        key: fingerprint.pack(name) if packed else fingerprint.item
+        key: pack(fingerprint, name) if packed else fingerprint.item
         for key, (name, fingerprint) in plan.objects().items()
     }
 

@@ -11,7 +11,7 @@ from neuroopt.data.names import printable
 from neuroopt.study.store import TRAILING
 
 _COSTS = {"n_iter": "iterations", "train_loss": "final error", "seconds": "seconds"}
-_NAME_WIDTH = 14  # a longer name gets a line of its own
+_SHORT_NAME = 12
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
@@ -38,7 +38,7 @@ def format_summary(runs: pd.DataFrame, datasets: Sequence[Mapping[str, Any]], wi
     for dataset in datasets:
         if dataset["name"] in summary.index:
             lines += textwrap.wrap(_heading(dataset), width, subsequent_indent="  ")
-            lines += [*_block(summary.loc[dataset["name"]], dataset), ""]
+            lines += [*_block(summary.loc[dataset["name"]], dataset, width), ""]
     legend = "Mean ± standard deviation. The final error is the training loss with its penalty."
     if summary["baseline"].any():
         legend += " * marks a baseline."
@@ -65,7 +65,7 @@ def _heading(dataset: Mapping[str, Any]) -> str:
     return f"{printable(dataset['name'])}: {', '.join(facts)}"
 
 
-def _block(summary: pd.DataFrame, dataset: Mapping[str, Any]) -> Iterator[str]:
+def _block(summary: pd.DataFrame, dataset: Mapping[str, Any], width: int) -> Iterator[str]:
     titles, headline = dict(_COSTS), dataset["headline"]
     metric = headline.removeprefix("test_").replace("accuracy", "acc.")
     if headline.startswith("test_"):
@@ -84,13 +84,14 @@ def _block(summary: pd.DataFrame, dataset: Mapping[str, Any]) -> Iterator[str]:
         columns.append(["failed", *(f"{r.failed}/{r.runs}" for r in summary.itertuples())])
     names = [printable(str(row.Index)) + " *" * row.baseline for row in summary.itertuples()]
     names.insert(0, "optimizer")
-    indent = max(len(name) for name in names if len(name) <= _NAME_WIDTH)
     widths = [max(map(len, column)) for column in columns]
+    room = max(_SHORT_NAME, width - sum(widths) - 2 * len(widths))
+    indent = max(len(name) for name in names if len(name) <= room)
     for name, *cells in zip(names, *columns, strict=True):
         if len(name) > indent:
-            yield name
+            yield name  # on a line of its own
         shown = name if len(name) <= indent else ""
-        yield "  ".join([shown.ljust(indent), *map(str.rjust, cells, widths)])
+        yield "  ".join([shown.ljust(indent), *map(str.rjust, cells, widths)]).rstrip()
 
 
 def _cells(summary: pd.DataFrame, name: str) -> list[str]:

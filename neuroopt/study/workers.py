@@ -23,7 +23,7 @@ import numpy as np
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.study.execution import Bench, Job, explain, failure
-from neuroopt.study.identity import check_versions
+from neuroopt.study.packing import check_versions
 from neuroopt.study.store import Outcome
 
 # A warm-up imports and compiles, so it gets this many seconds on top of the time limit.

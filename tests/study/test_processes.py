@@ -156,21 +156,29 @@ def test_hanging_and_dying_are_failures_and_the_study_goes_on(compare, sphere, m
 
 
 SCRIPT = """
+import functools
 from dataclasses import dataclass
 import numpy as np
 import neuroopt
 
 print("the script ran")
-POWER = 2
+
+@functools.cache
+def power():
+    return 2
 
 def my_loss(y_true, y_pred):
-    return float(np.mean(np.abs(y_true - y_pred) ** POWER))
+    return float(np.mean(np.abs(y_true - y_pred) ** power()))
 
 @dataclass(frozen=True)
 class Careless:
+    @functools.cached_property
+    def size(self):
+        return 10
+
     def minimize(self, objective, rng):
         while True:
-            objective(np.random.uniform(-1, 1, (10, objective.space.dimension)))
+            objective(np.random.uniform(-1, 1, (self.size, objective.space.dimension)))
 
 def losses(jobs):
     study = neuroopt.compare(

@@ -11,6 +11,7 @@ import pytest
 import neuroopt
 from neuroopt.study import store
 from neuroopt.study.identity import Fingerprint
+from neuroopt.study.packing import pack
 
 CELL = """
 import numpy as np
@@ -95,7 +96,7 @@ def test_a_notebook_class_is_known_by_the_code_and_globals_that_it_uses():
         namespace = {"__name__": "__main__"}
         exec(cell, namespace)
         fingerprint = Fingerprint(namespace["Mine"]())
-        fingerprint.pack("Mine")
+        pack(fingerprint, "Mine")
         assert Fingerprint(fingerprint.item).hash == fingerprint.hash
         return fingerprint.hash
 
@@ -188,3 +189,18 @@ def test_a_file_of_the_users_is_not_overwritten(compare, sphere, tmp_path, name)
     with pytest.raises(neuroopt.NeurooptError, match=name):
         compare(data=sphere(), optimizers="random", out=tmp_path)
     assert (tmp_path / name).read_text() == "my own notes\n" * 20
+
+
+def test_the_code_of_an_optimizer_that_an_option_names_counts(in_folder):
+    @dataclass(frozen=True)
+    class Hybrid:
+        inner: str
+
+        def minimize(self, objective, rng):
+            objective.delegate(neuroopt.resolve("optimizer", self.inner), rng)
+
+    hashes = set()
+    for body in ("pass", "return"):
+        (in_folder / "inner.py").write_text(f"class Inner:\n    def minimize(self, o, r): {body}\n")
+        hashes.add(Fingerprint(Hybrid("inner.py:Inner")).hash)
+    assert len(hashes) == 2

@@ -1,0 +1,57 @@
+"""Pickling for a worker. The user's own code travels by value, so no worker has to import it."""
+
+import functools
+import io
+from collections.abc import Mapping
+from importlib import metadata
+from typing import Any
+
+import cloudpickle
+
+from neuroopt.core.errors import NeurooptError
+from neuroopt.study.identity import Fingerprint
+
+_CACHED_FUNCTION = type(functools.cache(len))
+
+
+def pack(fingerprint: Fingerprint, name: str) -> bytes:
+    """Pickle the fingerprint's object. `name` is for the error."""
+    known = cloudpickle.list_registry_pickle_by_value()
+    added = [module for key, module in fingerprint.own_modules.items() if key not in known]
+    for module in added:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        packed = io.BytesIO()
+        _Pickler(packed).dump(fingerprint.item)
+        return packed.getvalue()
+    except Exception as error:
+        raise NeurooptError(
+            f"{name} cannot be copied to a worker process: {error}. Open files and locks "
+            "where they are used, or run in this process with jobs=0."
+        ) from error
+    finally:
+        for module in added:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def check_versions(versions: Mapping[str, str]) -> None:
+    """Refuse to compute under one version what will be stored under another."""
+    for package, wanted in versions.items():
+        if (found := metadata.version(package)) != wanted:
+            raise NeurooptError(f"the study uses {package} {wanted}, but the worker has {found}.")
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Adds functools' caches, which cloudpickle sends by name or, before Python 3.12, refuses."""
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, functools.cached_property):
+            return type(item), (item.func,), {"attrname": item.attrname}
+        if isinstance(item, _CACHED_FUNCTION):
+            if item.__module__ in {"__main__", *cloudpickle.list_registry_pickle_by_value()}:
+                return _cached, (item.__wrapped__, item.cache_parameters())
+        return super().reducer_override(item)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
