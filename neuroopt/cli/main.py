@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import io
 import os
 import sys
 import warnings
@@ -25,6 +26,8 @@ BUILT_IN = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's mistake prints one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' labels may not fit the terminal
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: _say("warning", message)
         parser = build_parser()

@@ -14,8 +14,13 @@ from neuroopt.core.targets import TASKS, Targets, Task
 class Loss(Protocol):
     """Scores the raw outputs of a whole population. Lower is better.
 
-    Two members are optional: `tasks`, for a loss that serves only one task, and
-    `gradient(outputs, targets)`, the derivative with respect to `outputs`.
+    These members are optional:
+
+        tasks: For a loss that serves only one task.
+        gradient(outputs, targets): The derivative with respect to `outputs`.
+        penalty_scale: Multiplies the L2 penalty, which would outweigh a stepped metric.
+        output_shift(outputs, targets): For a loss that picks its own decision threshold, what to
+            add to one genome's outputs to move that threshold to 0.
     """
 
     def evaluate(self, outputs: Array, targets: Targets) -> Array:

@@ -84,12 +84,10 @@ class Network:
         bound = np.full(self.n_weights, weight_bound)
         return Space(-bound, bound, start=(-limit[0], limit[0]), dtype=np.float32)
 
-    def weight_mask(self) -> Array:
-        """1 for each gene that is a weight, 0 for each bias."""
-        mask = np.zeros((1, self.n_weights), np.float32)
-        for weights, _ in self.layers(mask):
-            weights[:] = 1
-        return mask.ravel()
+    def bias_positions(self) -> Array:
+        """Where the biases are in a genome."""
+        positions = np.arange(self.n_weights)[None]
+        return np.concatenate([biases.ravel() for _, biases in self.layers(positions)])
 
     def unpack(self, genome: ArrayLike) -> tuple[list[Array], list[Array]]:
         """Copy a genome into `(coefs, intercepts)` as scikit-learn's MLP lays them out."""

@@ -36,9 +36,9 @@ class Objective:
     _best: Best
     _optimizer_name: str
     _start_seed: np.random.SeedSequence
-    _first_genomes: Array | None = None
+    _first_genomes: Array | None
     # In evaluations per genome. A derived objective pays through the one that it calls.
-    _cost: float = 1.0
+    _cost: float
     _derived: bool = False
 
     def __call__(self, genomes: ArrayLike) -> Array:
@@ -179,13 +179,14 @@ class Objective:
         if n == 0:
             meter.stop_if_due(self._budget)
             raise StopRun("max_evals", self._budget)
+        # Whatever the problem does to its argument, the genome on record is the one it scored.
+        handed = genomes[:n] if getattr(self._problem, "reads_only", False) else genomes[:n].copy()
         outermost = self._open()
         try:
-            # The problem gets a copy, so the genome on record is the one that was scored.
             if with_gradients:
-                values, gradients = self._problem.gradients(genomes.copy())
+                values, gradients = self._problem.gradients(handed)
             else:
-                values, gradients = self._problem.evaluate(genomes[:n].copy()), None
+                values, gradients = self._problem.evaluate(handed), None
         finally:
             meter.in_iteration = not outermost
         values = one_value_each(values, n, "a problem's evaluate")

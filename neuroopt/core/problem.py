@@ -13,8 +13,12 @@ from neuroopt.core.space import Array, Space
 class Problem(Protocol):
     """A pure function over a space. It holds no counters and no held-out data.
 
-    Optional members: `gradients(genomes) -> (values, gradients)`, which `has_gradient = False`
-    withdraws; and `n_rows` with `take(rows) -> Problem`, for mini-batches.
+    These members are optional:
+
+        gradients(genomes): `(values, gradients)`; `has_gradient = False` withdraws it.
+        n_rows, take(rows): The problem on some of its training rows, for mini-batches.
+        cost: Evaluations charged per genome, if scoring one takes several passes over the rows.
+        reads_only: True promises that `evaluate` leaves its argument alone, which spares a copy.
     """
 
     @property

@@ -50,9 +50,19 @@ def run(
     """Meter `optimizer` until something stops it. `neuroopt.minimize` checks the arguments."""
     monitors = {"callback": callback, "validation": validation}
     meter = Meter(limits, target, {why: watch for why, watch in monitors.items() if watch})
-    name = type(optimizer).__name__
+    name, cost = type(optimizer).__name__, getattr(problem, "cost", 1.0)
+    if limits.evals < cost:
+        raise NeurooptError(f"max_evals must be at least {math.ceil(cost)}, the cost of a genome.")
     objective = Objective(
-        problem.space, problem, meter, meter.budget, meter.best, name, start_seed, first_genomes
+        problem.space,
+        problem,
+        meter,
+        meter.budget,
+        meter.best,
+        name,
+        start_seed,
+        first_genomes,
+        cost,
     )
     try:
         optimizer.minimize(objective, rng)

@@ -14,12 +14,15 @@ from neuroopt.core.space import Array
 class TrainingProblem:
     """An evaluator's mean loss, plus `penalty` times half the sum of the squared weights."""
 
+    reads_only = True
+
     def __init__(self, evaluator: Evaluator, penalty: float, weight_bound: float) -> None:
         self.evaluator = evaluator
         self.network = evaluator.network
         self.space = self.network.space(weight_bound)
         self.has_gradient = hasattr(evaluator.loss, "gradient")
-        self._decay = penalty * self.network.weight_mask() if penalty else None
+        self._penalty = penalty * getattr(evaluator.loss, "penalty_scale", 1.0)
+        self._biases = self.network.bias_positions()
 
     @property
     def n_rows(self) -> int:
@@ -37,8 +40,10 @@ class TrainingProblem:
         """The values `(n,)` and their gradients `(n, dimension)`."""
         population = self.space.as_population(genomes)
         losses, gradients = self.evaluator.gradients(population)
-        if self._decay is not None:
-            gradients += self._decay * population
+        if self._penalty:
+            decay = self._penalty * population
+            decay[:, self._biases] = 0
+            gradients += decay
         return self._penalised(losses, population), gradients
 
     def outputs(self, genomes: ArrayLike) -> Iterator[Array]:
@@ -52,10 +57,20 @@ class TrainingProblem:
         return part
 
     def unpack(self, genome: ArrayLike) -> tuple[list[Array], list[Array]]:
-        """Copy a genome into `(coefs, intercepts)` as scikit-learn's MLP lays them out."""
-        return self.network.unpack(genome)
+        """Copy a genome into `(coefs, intercepts)` as scikit-learn's MLP lays them out.
+
+        A decision threshold that the loss has chosen is folded into the last intercepts.
+        """
+        coefs, intercepts = self.network.unpack(genome)
+        if shift := getattr(self.evaluator.loss, "output_shift", None):
+            outputs = next(self.outputs(np.asarray(genome)[None]))
+            intercepts[-1] = intercepts[-1] + shift(outputs, self.evaluator.targets)
+        return coefs, intercepts
 
     def _penalised(self, losses: Array, genomes: Array) -> Array:
-        if self._decay is not None:
-            losses = losses + 0.5 * np.einsum("ij,ij->i", self._decay * genomes, genomes)
+        if self._penalty:
+            # Subtracting the biases spares a temporary as large as the population.
+            biases = genomes.take(self._biases, axis=1)
+            squares = np.vecdot(genomes, genomes) - np.vecdot(biases, biases)
+            losses = losses + 0.5 * self._penalty * squares
         return np.fmin(losses, np.inf)  # fmin turns NaN into inf

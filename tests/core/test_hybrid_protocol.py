@@ -86,3 +86,11 @@ def test_a_mini_batch_costs_its_share_and_is_never_the_result(table, optimizer):
     result = minimize(problem, optimizer(mostly_batches), 31, seed=0)
     assert (result.n_evals, result.n_values, len(result.history)) == (31, 301, 1)
     assert result.fun == problem.evaluate([result.x])[0]
+
+
+def test_a_problem_may_cost_more_than_one_evaluation(sphere):
+    problem = sphere()
+    problem.cost = 30
+    assert minimize(problem, "random", 100).n_evals == 30 * len(problem.values) == 90
+    with pytest.raises(NeurooptError, match="at least 30"):
+        minimize(problem, "random", 29)
