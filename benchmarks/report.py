@@ -28,7 +28,8 @@ def fill_store(folder, n_optimizers, n_datasets, n_runs):
     rng = np.random.default_rng(0)
     optimizers = [f"optimizer {k + 1}" for k in range(n_optimizers)]
     datasets = [f"table {k + 1}" for k in range(n_datasets)]
-    shared = {"runs": n_runs, "max_evals": BUDGET, "success": None, "network": None}
+    shared = dict.fromkeys(["success", "network", "training_size", "dimension", "backend"])
+    shared |= {"runs": n_runs, "max_evals": BUDGET}
     shared["split"] = {"kind": "holdout", "test_fraction": 0.25}
     specification = {
         "seed": 0,

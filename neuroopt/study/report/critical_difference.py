@@ -38,7 +38,7 @@ def diagram(ranks: pd.DataFrame, tests: pd.DataFrame, looks: Mapping[str, Look])
     rank = dict(zip(ranks["optimizer"], ranks["mean_rank"], strict=True))
     order, n = list(rank), len(rank)
     groups = tied_groups(order, tests)
-    labels = {o: f"{looks[o].label}  {rank[o]:.2f}" for o in order}
+    labels = {o: f"{looks[o].label} · {rank[o]:.2f}" for o in order}
     side = text_width(labels.values()) + 0.35
     width = max(min(WIDTH, 2 * side + 0.9 * n), 2 * side + 3)
     first_row = 0.2 + _BAR * (len(groups) + 1)

@@ -14,7 +14,7 @@ from neuroopt.study.report.panels import fit_axis, grid
 from neuroopt.study.report.style import FAINT, Look
 
 CLOCKS = {"n_evals": "Evaluations", "seconds": "Seconds"}
-_POINTS = 80
+_POINTS = 45
 
 
 class Traces(NamedTuple):
@@ -35,26 +35,49 @@ def convergence(
     """The median of the best loss so far, in a band from the lower to the upper quartile."""
     figure, panels = grid(list(cases), list(looks.values()), CLOCKS[clock], f"Best {of} so far")
     for axes, case in zip(panels, cases.values(), strict=True):
-        curves = []
-        for look, traces, end in _by_optimizer(case, histories, looks, clock):
-            if starts := [max(trace[clock][0], 1e-6) for trace in traces if len(trace)]:
-                x = np.geomspace(min(starts), max(end, *starts), _POINTS)
-                curves.append((look, x, quartiles(traces, clock, x)))
-        target = case["target"].iloc[0]
-        fit_axis(axes, "x", np.ravel([x for _, x, _ in curves]), log=True)
-        heights = np.append([y for *_, y in curves], target)
-        low, high = fit_axis(axes, "y", heights, log=True)
-        for k, (look, x, y) in enumerate(curves):
-            known = np.isfinite(y[1])
-            x, (lower, median, upper) = x[known], np.clip(y[:, known], low, high)
-            if known.any():
-                outline = np.column_stack([np.r_[x, x[::-1]], np.r_[lower, upper[::-1]]])
-                alpha = 0.16 if len(curves) <= 6 else 0.08
-                axes.add_artist(Polygon(outline, color=look.colour, alpha=alpha, linewidth=0))
-                axes.plot(x, median, markevery=_marks(len(x), k), **look.line)
-        if np.isfinite(target):
-            axes.axhline(max(target, low), color=FAINT, linewidth=0.6)
+        everyone = _by_optimizer(case, histories, looks, clock)
+        ran = [traces for traces in everyone if not np.isnan(traces.end)]
+        _draw_curves(axes, ran, clock, case["target"].iloc[0])
     return figure
+
+
+def _draw_curves(axes: Axes, everyone: list[Traces], clock: str, target: float) -> None:
+    moments = [_moments(traces, clock) for traces in everyone]
+    curves = np.array(
+        [quartiles(t.histories, clock, x) for t, x in zip(everyone, moments, strict=True)]
+    )
+    is_entrant = np.array([not traces.look.baseline for traces in everyone])
+    is_entrant |= not is_entrant.any()
+    ends = np.array([traces.end for traces in everyone])[is_entrant]
+    fit_axis(axes, "x", np.ravel(moments), log=ends.max() > 5 * ends.min())
+    heights = np.maximum(curves, _depth(np.append(curves[is_entrant], target)))
+    low, high = fit_axis(axes, "y", np.append(heights, target), log=True)
+    alpha = 0.16 if len(curves) <= 6 else 0.08
+    for k, (traces, x, y) in enumerate(zip(everyone, moments, curves, strict=True)):
+        if (known := np.isfinite(y[1])).any():
+            # A logarithmic axis has no zero, so that is drawn at its lower edge.
+            y = np.minimum(np.where(y == 0, max(low, 0), y), high)
+            x, (lower, median, upper) = x[known], y[:, known]
+            outline = np.column_stack([np.r_[x, x[::-1]], np.r_[lower, upper[::-1]]])
+            axes.add_artist(Polygon(outline, color=traces.look.colour, alpha=alpha, linewidth=0))
+            axes.plot(x, median, markevery=_marks(axes, x, k), **traces.look.line)
+    if np.isfinite(target):
+        axes.axhline(max(target, low), color=FAINT, linewidth=0.6)
+
+
+def _moments(traces: Traces, clock: str) -> Array:
+    """Where a curve is drawn: dense enough on a linear axis and on a logarithmic one."""
+    start = max(min(history[clock][0] for history in traces.histories if len(history)), 1e-6)
+    span = start, max(start, traces.end), _POINTS
+    return np.sort(np.r_[np.geomspace(*span), np.linspace(*span)])
+
+
+def _depth(entrants: Array) -> float:
+    """How far down a panel follows a baseline, which could otherwise flatten all the entrants."""
+    finite = entrants[np.isfinite(entrants)]
+    if not finite.size or finite.min() <= 0 or finite.max() < 2 * finite.min():
+        return -np.inf
+    return float(finite.min() * (finite.min() / finite.max()) ** 0.25)
 
 
 def quartiles(histories: Sequence[Array], clock: str, at: Array) -> Array:
@@ -76,11 +99,8 @@ def time_to_target(
     looks: Mapping[str, Look],
     clock: str,
 ) -> Figure:
-    """The share of runs that have reached the target, or else their case's median final loss."""
-    targets = {
-        name: case["target"].fillna(case["train_loss"].median()).iloc[0]
-        for name, case in cases.items()
-    }
+    """The share of runs that have reached the target."""
+    targets = {name: _target(case) for name, case in cases.items()}
     titles = [f"{name}, to {target:.3g}" for name, target in targets.items()]
     figure, panels = grid(
         titles, list(looks.values()), CLOCKS[clock], "Share of runs at the target"
@@ -92,6 +112,15 @@ def time_to_target(
     return figure
 
 
+def _target(case: pd.DataFrame) -> float:
+    """The study's own, or else the highest median final loss among the entrants."""
+    if case["target"].notna().any():
+        return case["target"].iloc[0]
+    ended = case[~case["failed"]]
+    entrants = ended if ended["baseline"].all() else ended[~ended["baseline"]]
+    return entrants.groupby("optimizer")["train_loss"].median().max()
+
+
 def _draw_arrivals(axes: Axes, everyone: list[Traces], clock: str, target: float) -> None:
     arrivals = [
         np.sort([np.r_[h[clock][h["fun"] <= target], np.inf][0] for h in traces.histories])
@@ -101,9 +130,12 @@ def _draw_arrivals(axes: Axes, everyone: list[Traces], clock: str, target: float
     low, high = fit_axis(axes, "x", np.r_[moments, 0.7 * moments], log=True)
     fit_axis(axes, "y", np.array([0.0, 1.0]))
     for k, (traces, times) in enumerate(zip(everyone, arrivals, strict=True)):
-        x = np.unique(np.r_[times[times < high], np.linspace(low, high, 12)])
+        spaced = np.geomspace if axes.get_xscale() == "log" else np.linspace
+        x = np.unique(np.r_[times[(low < times) & (times < high)], spaced(low, high, 24)])
         share = np.searchsorted(times, x, side="right") / len(times)
-        axes.plot(x, share, drawstyle="steps-post", markevery=_marks(len(x), k), **traces.look.line)
+        axes.plot(
+            x, share, drawstyle="steps-post", markevery=_marks(axes, x, k), **traces.look.line
+        )
 
 
 def _by_optimizer(
@@ -115,6 +147,8 @@ def _by_optimizer(
             yield Traces(look, [histories[i] for i in case.index[own]], np.fmax.reduce(ends[own]))
 
 
-def _marks(n_points: int, k: int) -> list[int]:
+def _marks(axes: Axes, x: Array, k: int) -> list[int]:
     """A few points of the k-th line, staggered so that equal lines show their markers."""
-    return [int(n_points * (third + (0.2 + 0.382 * k) % 1) / 3) for third in range(3)]
+    along = np.log(x) if axes.get_xscale() == "log" else x
+    fractions = (np.arange(3) + (0.2 + 0.382 * k) % 1) / 3
+    return np.searchsorted(along, along[0] + fractions * np.ptp(along)).tolist()

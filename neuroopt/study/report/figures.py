@@ -61,6 +61,8 @@ def _of_histories(
     study: Study, cases: Mapping[str, pd.DataFrame], looks: Mapping[str, Look]
 ) -> Iterator[Plot]:
     has_target = [case["target"].notna().any() for case in cases.values()]
+    any_failed = any(case["failed"].any() for case in cases.values())
+    has_baseline = any(look.baseline for look in looks.values())
     loss = study.statistics.titles[LOSS].removeprefix("final ")
     for clock, label in curves.CLOCKS.items():
         unit, shared = label.lower(), {"histories": study.histories, "looks": looks, "clock": clock}
@@ -70,12 +72,14 @@ def _of_histories(
             f"convergence_{unit}",
             f"Convergence against {unit}",
             "Lines are medians over runs, and bands hold the middle half of the runs."
+            + " A baseline far below the others leaves the panel." * has_baseline
+            + " A line is missing where half of the runs failed." * any_failed
             + " The thin level line is the target." * any(has_target)
             + caution,
             cases,
             partial(curves.convergence, of=loss, **shared),
         )
-        stand_in = " Where no target was set, the median final loss of all runs stands in."
+        stand_in = " Where no target was set, it is the highest median final loss of an entrant."
         if clock == "n_evals" or any(has_target):
             yield from _pages(
                 "targets",
@@ -104,7 +108,7 @@ def _of_scores(
         "distributions",
         f"{capitalised(anything)}, run by run",
         "Dots are runs, boxes span the quartiles, and the dark line is the median."
-        + " Crosses are failed runs, at the worst score seen." * any_failed,
+        + " Crosses are failed runs." * any_failed,
         main,
         partial(score_plots.distributions, looks=looks, of=capitalised(anything)),
     )
@@ -121,7 +125,8 @@ def _of_scores(
         "scores",
         "train_against_held_out",
         "Training against held-out scores",
-        "Small marks are runs, and large ones means. On the line the two scores are equal.",
+        "Small marks are runs, and large ones means. On the line the two scores are equal."
+        + " Failed runs have no scores to show here." * any_failed,
         {title: case for title, case in held_out.items() if case["train_score"].notna().any()},
         partial(score_plots.train_against_test, looks=looks, of=capitalised(score)),
     )
@@ -158,7 +163,7 @@ def _of_training_sizes(study: Study, looks: Mapping[str, Look]) -> Iterator[Plot
         "scores",
         "training_sizes",
         f"{score} by training size",
-        "Lines are means over runs, and bands are 95% intervals.",
+        "Marks are means over runs, with 95% intervals. They are set a little apart.",
         series,
         partial(score_plots.learning_curves, looks=looks, of=score),
     )

@@ -125,7 +125,11 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
             f"correction was applied within each family of tests, at the level {listed(shares, 6)}."
         )
     if analysis.runs["failed"].any():
-        yield "A failed run was given the worst score of any run on its problem, and lost ties."
+        yield (
+            "A failed run was given a score of zero (or the worst seen, if lower) and the worst "
+            "loss or error seen on its problem. By loss or error, an optimizer with failures on a "
+            "problem ranked behind those without."
+        )
     if len(analysis.targets):
         yield "A run that missed the target was counted as slower than every run that reached it."
 

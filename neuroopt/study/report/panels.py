@@ -13,11 +13,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from neuroopt.core.space import Array
+from neuroopt.study.report.numbers import tick_label
 from neuroopt.study.report.style import FAINT, INK, Look, shorten, text_width
 
 WIDTH = 9.6
 _TITLE, _TICKS, _GAP, _LEGEND_ROW = 0.27, 0.27, 0.5, 0.19
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def grid(
@@ -34,16 +34,18 @@ def grid(
         left, gap, height = names + 0.15, 0.28, len(looks) * (0.24 if rows == 1 else 0.16) + 0.08
     width = max(WIDTH if n > 1 else 6.4, left + 1.8 * columns)
     per_row = max(1, int((width - left) // (names + 0.58)))
+    if sum(text_width([look.label]) + 0.58 for look in looks) < width - left:
+        per_row = len(looks)
     top = math.ceil(len(looks) / per_row) * _LEGEND_ROW + 0.1 if y_label else 0.02
     pitch = _TITLE + height + _TICKS
-    total = top + rows * pitch + 0.22
+    total = top + rows * pitch + 0.14
     panel = (width - left - 0.2 - gap * (columns - 1)) / columns
 
     figure = Figure(figsize=(width, total))
     inches = figure.dpi_scale_trans
     figure.text((left + width) / 2, 0.07, x_label, ha="center", color=FAINT, transform=inches)
     if y_label:
-        middle = 0.22 + rows * pitch / 2
+        middle = 0.14 + rows * pitch / 2
         figure.text(0.06, middle, y_label, rotation=90, va="center", color=FAINT, transform=inches)
         _legend(figure, looks, left, total - 0.13, per_row, names + 0.58)
     panels = []
@@ -98,13 +100,18 @@ def fit_axis(axes: Axes, which: str, values: Array, log: bool = False) -> tuple[
         pad = (high - low) * 0.04
         limits = 10 ** (low - pad), 10 ** (high + pad)
         axes.set(**{f"{which}scale": "log"})
-        axis.set_major_locator(FixedLocator(_log_ticks(low - pad, high + pad)))
         axis.set_minor_locator(NullLocator())
+        ticks = _log_ticks(low - pad, high + pad)
     else:
         pad = max((high - low) * 0.05, abs(high) * 1e-3) if high > low else abs(high) * 0.05 or 1
         limits = low - pad, high + pad
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: tick_label(value)))
+        ticks = list(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3).tick_values(*limits))
+    ticks = [tick for tick in ticks if limits[0] <= tick <= limits[1]]
+    as_power = any(tick and not 1e-3 <= abs(tick) < 1e6 for tick in ticks)
+    if which == "x" and sum(len(tick_label(tick, as_power)) for tick in ticks) > 22:
+        ticks = ticks[::2]
+    axis.set_major_locator(FixedLocator(ticks))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: tick_label(value, as_power)))
     axes.set(**{f"{which}lim": limits})
     return limits
 
@@ -113,16 +120,4 @@ def _log_ticks(low: float, high: float) -> list[float]:
     powers = range(math.floor(low), math.ceil(high) + 1)
     factors = (1, 2, 5) if high - low < 1.4 else (1, 3) if high - low < 2.2 else (1,)
     step = math.ceil((high - low) / 5) or 1
-    ticks = (factor * 10.0**power for power in powers if power % step == 0 for factor in factors)
-    return [tick for tick in ticks if low <= math.log10(tick) <= high]
-
-
-def tick_label(value: float) -> str:
-    """A short number that needs no formula, whose parser is slow to load."""
-    if value and not 1e-3 <= abs(value) < 1e6:
-        digits, power = f"{value:.3e}".split("e")
-        factor = "" if float(digits) == 1 else f"{float(digits):g}\N{MULTIPLICATION SIGN}"
-        text = f"{factor}10{str(int(power)).translate(_SUPERSCRIPTS)}"
-    else:
-        text = f"{value + 0.0:,.6g}"
-    return text.replace("-", "\N{MINUS SIGN}")
+    return [factor * 10.0**power for power in powers if power % step == 0 for factor in factors]

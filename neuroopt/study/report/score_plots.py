@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from neuroopt.core.space import Array
+from neuroopt.study.report.numbers import score
 from neuroopt.study.report.panels import fit_axis, grid
 from neuroopt.study.report.style import FAINT, INK, Look
 from neuroopt.study.statistics.scores import LOSS, Scores
 
 # More dots than this for one optimizer add weight to the file and nothing to the picture.
-_MOST_DOTS = 60
+_MOST_DOTS = 40
 _HALF_BOX = 0.34
 
 
@@ -57,7 +58,6 @@ def bars(summaries: Mapping[str, pd.DataFrame], looks: Mapping[str, Look], of: s
         summary = summary.set_index("optimizer").reindex(list(looks))
         mean, low, high = summary[["score", "score_low", "score_high"]].to_numpy(float).T
         left, right = fit_axis(axes, "x", np.r_[0, mean, low, high])
-        axes.set_xticks([tick for tick in axes.get_xticks() if left <= tick <= right])
         axes.set_xlim(left if (np.fmin(low, mean) < 0).any() else 0, right + 0.2 * (right - left))
         rows = np.flatnonzero(~np.isnan(mean))
         colours = np.array([look.colour for look in looks.values()])[rows]
@@ -66,7 +66,7 @@ def bars(summaries: Mapping[str, pd.DataFrame], looks: Mapping[str, Look], of: s
         whiskers = [[(low[row], row), (high[row], row)] for row in rows if not np.isnan(low[row])]
         axes.add_artist(LineCollection(whiskers, colors=INK, linewidths=0.9, zorder=3))
         for row in rows:
-            axes.text(right, row, f"{mean[row]:#.3g}".rstrip("."), va="center", size=7.5)
+            axes.text(right, row, score(mean[row]), va="center", size=7.5)
     return figure
 
 
@@ -98,13 +98,15 @@ def learning_curves(
     """Mean scores against the summaries' `size` column, with 95% intervals."""
     figure, panels = grid(list(summaries), list(looks.values()), "Training samples", of)
     for axes, summary in zip(panels, summaries.values(), strict=True):
-        fit_axis(axes, "x", summary["size"].to_numpy(float), log=True)
+        sizes = np.unique(summary["size"])
+        axes.set_xticks(range(len(sizes)), [f"{size:,.0f}" for size in sizes])
+        axes.set_xlim(-0.3, len(sizes) - 0.7)
         fit_axis(axes, "y", summary[["score", "score_low", "score_high"]].to_numpy())
-        for optimizer, own in summary.sort_values("size").groupby("optimizer"):
-            look = looks[str(optimizer)]
-            band = axes.fill_between(own["size"], own["score_low"], own["score_high"])
-            band.set(color=look.colour, alpha=0.1, linewidth=0)
-            axes.plot(own["size"], own["score"], **look.line)
+        for k, (optimizer, look) in enumerate(looks.items()):
+            own = summary[summary["optimizer"] == optimizer].sort_values("size")
+            x = np.searchsorted(sizes, own["size"]) + 0.2 * ((k + 0.5) / len(looks) - 0.5)
+            axes.vlines(x, own["score_low"], own["score_high"], color=look.colour, linewidth=0.7)
+            axes.plot(x, own["score"], **look.line)
     return figure
 
 

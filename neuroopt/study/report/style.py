@@ -12,7 +12,7 @@ _COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
     *("#332288", "#882255", "#999933", "#117733", "#aa4499", "#44aa99"),
 )
-_GREYS = ("#8a929b", "#22272e", "#565e68")
+_GREYS = ("#8a929b", "#3b424b", "#b4bac1")
 _MARKERS = "osD^vPX<>ph*"
 _DASHES = ("-", (0, (5, 1.2)), (0, (4, 1, 1, 1)))
 _BASELINE_DASHES = ((0, (1, 1.2)), (0, (2.5, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
@@ -50,6 +50,7 @@ class Look(NamedTuple):
     colour: str
     marker: str
     dashes: Any
+    baseline: bool = False
 
     @property
     def line(self) -> dict[str, Any]:
@@ -65,7 +66,8 @@ def assign_looks(optimizers: Iterable[Mapping[str, Any]]) -> dict[str, Look]:
         name = entry["name"]
         if entry["baseline"]:
             k = next(baselines) % len(_GREYS)
-            look = Look(f"{shorten(name)} (baseline)", _GREYS[k], "dH8"[k], _BASELINE_DASHES[k])
+            label = f"{shorten(name)} (baseline)"
+            look = Look(label, _GREYS[k], "dH8"[k], _BASELINE_DASHES[k], baseline=True)
         else:
             k = next(entrants)
             lap, place = divmod(k, len(_COLOURS))

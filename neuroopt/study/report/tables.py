@@ -7,38 +7,16 @@ from typing import Any
 import pandas as pd
 
 from neuroopt.study.report.formats import Cell, Table
+from neuroopt.study.report.numbers import NONE, number, p_value, score
 from neuroopt.study.report.style import shorten
 from neuroopt.study.statistics import Analysis
 from neuroopt.study.statistics.scores import HELD_OUT, LOSS
 from neuroopt.study.statistics.wording import capitalised, counted, metric_name
 
-_NONE = "\N{EN DASH}"
 Columns = Mapping[str, Callable[[Any], str | Cell]]
 
 
-def number(value: float) -> str:
-    """Three significant digits, and whole numbers from 100 up."""
-    if not math.isfinite(value):
-        return _NONE if math.isnan(value) else "∞"
-    if value == 0 or 99.95 <= abs(value) < 1e9:
-        text = f"{value + 0.0:,.0f}"
-    else:
-        text = f"{value:#.3g}" if abs(value) >= 1e-3 else f"{value:.2e}"
-    return "\N{MINUS SIGN}" + text[1:] if value < 0 else text
-
-
-def _score(value: float) -> str:
-    """Three decimals for the scores between -1 and 1, so that columns line up."""
-    return (
-        f"{value:.3f}".replace("-", "\N{MINUS SIGN}") if 0.01 <= abs(value) <= 1 else number(value)
-    )
-
-
-def _p(value: float) -> str:
-    return _NONE if math.isnan(value) else f"{value:.4f}" if value >= 1e-4 else f"{value:.1e}"
-
-
-def _between(low: float, high: float, show: Callable[[float], str] = _score) -> str:
+def _between(low: float, high: float, show: Callable[[float], str] = score) -> str:
     return "" if math.isnan(low) else f"({show(low)}, {show(high)})"
 
 
@@ -74,8 +52,8 @@ def _results(analysis: Analysis) -> Iterator[Table]:
     yield _overview(analysis, "scores", "score", analysis.titles[HELD_OUT] if held_out else "score")
     yield _overview(analysis, "losses", LOSS, analysis.titles[LOSS])
     measures: Columns = {
-        "Score": lambda r: _spread(r.score, r.score_sd, _score),
-        "Training score": lambda r: _spread(r.train_score, r.train_score_sd, _score),
+        "Score": lambda r: _spread(r.score, r.score_sd, score),
+        "Training score": lambda r: _spread(r.train_score, r.train_score_sd, score),
     }
     yield _listing(
         "results",
@@ -117,20 +95,22 @@ def _overview(analysis: Analysis, name: str, column: str, title: str) -> Table:
     summary, is_score = analysis.summary, column == "score"
     columns = [column, f"{column}_low", f"{column}_high"]
     higher = analysis.runs.groupby("dataset")["higher_is_better"].first()
-    show = _score if is_score else number
+    show = score if is_score else number
     rows = []
     for dataset, case in summary.groupby("dataset", sort=False):
         if case[column].isna().all():
             continue
         best = case[column].max() if is_score and higher[dataset] else case[column].min()
-        cells = dict.fromkeys(analysis.names, Cell(_NONE))
+        seen = is_score and not case["held_out"].iloc[0]
+        contest = not seen and case[column].map(show).nunique() > 1
+        cells = dict.fromkeys(analysis.names, Cell(NONE))
         for optimizer, failed, mean, low, high in case[
             ["optimizer", "failed", *columns]
         ].to_numpy():
             detail = f"{_between(low, high, show)} {f'{failed:,} failed' * bool(failed)}".strip()
-            cells[optimizer] = Cell(show(mean), detail, len(case) > 1 and show(mean) == show(best))
+            cells[optimizer] = Cell(show(mean), detail, contest and show(mean) == show(best))
         notes = [metric_name(case["metric"].iloc[0])] * title.endswith("score")
-        notes += ["not held-out"] * (not case["held_out"].iloc[0])
+        notes += ["not held-out"] * seen
         rows.append([Cell(str(dataset), ", ".join(notes) * is_score), *cells.values()])
     note = "Mean and 95% interval. Bold marks the best mean, which need not be a significant lead."
     data = summary[["dataset", "optimizer", *["metric", "held_out"] * is_score, "failed", *columns]]
@@ -143,10 +123,10 @@ def _tests(analysis: Analysis) -> Iterator[Table]:
     measure: Columns = {"Measure": lambda r: titles[r.measure]}
     pair: Columns = {"Optimizer": lambda r: names[r.optimizer], "Rival": lambda r: names[r.rival]}
     outcome: Columns = {
-        "p": lambda r: _p(r.p),
-        "Holm's p": lambda r: Cell(_p(r.p_holm), strong=r.significant),
-        "Level": lambda r: f"{r.alpha:.2g}" if r.alpha else _NONE,
-        "Better": lambda r: names.get(r.better, _NONE),
+        "p": lambda r: p_value(r.p),
+        "Holm's p": lambda r: Cell(p_value(r.p_holm), strong=r.significant),
+        "Level": lambda r: f"{r.alpha:.2g}" if r.alpha else NONE,
+        "Better": lambda r: names.get(r.better, NONE),
     }
     level = "A difference counts when Holm's p is below the level, its share of the study's 5%."
     yield _listing(
@@ -159,7 +139,7 @@ def _tests(analysis: Analysis) -> Iterator[Table]:
         {
             "Data sets": lambda r: f"{r.datasets:,}",
             "Mean rank": lambda r: f"{r.mean_rank:.2f}",
-            "Friedman's p": lambda r: _p(r.friedman_p),
+            "Friedman's p": lambda r: p_value(r.friedman_p),
         },
     )
     yield _listing(
@@ -214,7 +194,7 @@ def _failures(analysis: Analysis) -> Table:
         "failures",
         "failures",
         counted(len(failed), "failed run"),
-        "Each counts as the worst score seen on its problem, and as a missed target.",
+        "Each counts as a score of zero, the worst loss seen on its problem, and a missed target.",
         reasons.reset_index(name="runs"),
         {
             "Data set": lambda r: r.dataset,

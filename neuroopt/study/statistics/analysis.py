@@ -60,8 +60,7 @@ def analyse(
     titles = _titles(scores, has_data=bool((runs["metric"] != "").any()))
 
     targets = summarise_targets(runs, optimizers)
-    ranks, across = comparisons.across_datasets(scores, optimizers, is_baseline.to_numpy(bool))
-    pairwise, across, families = decide(comparisons.on_each_case(scores, optimizers), across, ranks)
+    pairwise, across, ranks, families = decide(scores, is_baseline.to_dict())
     return Analysis(
         headline=verdict.headline(runs, families, names, titles),
         findings=verdict.findings(families, names, titles),

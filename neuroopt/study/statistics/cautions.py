@@ -26,8 +26,8 @@ def cautions(
         who = listed(f"{n} of {of} for {names[o]}" for o, n, of in failures.itertuples() if n)
         yield Statement(
             "Failures",
-            f"{counted(runs['failed'].sum(), 'run')} failed: {who}. Each stays in, with the worst "
-            "score seen on its problem.",
+            f"{counted(runs['failed'].sum(), 'run')} failed: {who}. Each stays in, with a score of "
+            "zero and the worst loss seen on its problem.",
         )
     if missed := (targets["runs"] - targets["reached"]).sum():
         yield Statement(
@@ -44,6 +44,9 @@ def cautions(
         )
     yield from _unequal_budgets(runs, names)
     yield from _about_the_data(runs)
+    if len(baselines := runs.loc[runs["baseline"], "optimizer"].unique()):
+        verb = "is a baseline" if len(baselines) == 1 else "are baselines"
+        yield Statement("Baselines", f"{listed(baselines)} {verb}, run for reference.")
 
 
 def _unequal_budgets(runs: pd.DataFrame, names: Mapping[str, str]) -> Iterator[Statement]:

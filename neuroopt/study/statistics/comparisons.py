@@ -9,7 +9,7 @@ import pandas as pd
 
 from neuroopt.core.space import Array
 from neuroopt.study.statistics import inference
-from neuroopt.study.statistics.scores import MEASURES, Scores
+from neuroopt.study.statistics.scores import COST, MEASURES, Scores
 
 CORRECTED_T, MANN_WHITNEY = "corrected t", "Mann-Whitney"
 _PAIRWISE = {
@@ -72,7 +72,7 @@ def _test_pairs(test: str, a: Array, b: Array, overlap: Array) -> dict[str, Any]
 
 
 def across_datasets(
-    scores: list[Scores], optimizers: list[str], is_baseline: Array
+    scores: list[Scores], optimizers: list[str], is_baseline: list[bool]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Mean ranks with Friedman's test, and Wilcoxon's test per pair, on one score per data set."""
     ranks: list[dict[str, Any]] = []
@@ -104,12 +104,20 @@ def _one_score_per_dataset(scores: list[Scores], ranked: Array) -> tuple[Array, 
     """Average a data set's networks and training sizes, over runs that all have finished."""
     means, has_unit = defaultdict(list), {}
     for of_case in scores:
-        merits = of_case.merits[:, ranked]
-        complete = merits[~np.isnan(merits).any(axis=1)]
-        if len(complete):
-            means[of_case.problem].append(complete.mean(axis=0))
+        complete = ~np.isnan(of_case.merits[:, ranked]).any(axis=1)
+        if complete.any():
+            means[of_case.problem].append(_mean_merits(of_case, complete)[ranked])
             has_unit[of_case.problem] = of_case.lower_is_better
     return np.array([np.mean(m, axis=0) for m in means.values()]), np.array([*has_unit.values()])
+
+
+def _mean_merits(scores: Scores, runs: Array) -> Array:
+    means = scores.merits[runs].mean(axis=0)
+    if scores.lower_is_better and scores.measure != COST:
+        # A loss has no worst value to give a failed run, so failing goes behind not failing.
+        failures, worst = scores.failed[runs].mean(axis=0), np.nanmin(scores.merits)
+        means = np.where(failures > 0, worst - failures * abs(worst), means)
+    return means
 
 
 def _signed_ranks(a: Array, b: Array, has_unit: Array) -> dict[str, Any]:
@@ -140,4 +148,8 @@ def count_wins(pairwise: pd.DataFrame) -> pd.DataFrame:
 
 
 def _table(rows: list[dict[str, Any]], columns: dict[str, type]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    """The columns keep their types even when there are no rows."""
+    series = {
+        name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in columns.items()
+    }
+    return pd.DataFrame(series)

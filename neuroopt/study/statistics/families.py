@@ -2,17 +2,20 @@
 
 A family is the pairwise tests of one measure, either across data sets or on each case. Holm's
 correction works inside a family, and the 5% is divided between the families. The division depends
-on the size of the study alone, never on its results.
+on the size of the study, never on which optimizer did better.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from neuroopt.study.statistics import inference
+from neuroopt.core.space import Array
+from neuroopt.study.statistics import comparisons, inference
 from neuroopt.study.statistics.inference import ALPHA
-from neuroopt.study.statistics.scores import MEASURES
+from neuroopt.study.statistics.scores import MEASURES, Scores
 
 # The main question keeps nearly the whole error rate, so that asking the others costs it little.
 MAIN_ALPHA = 0.04
@@ -27,41 +30,55 @@ class Family:
     alpha: float
     tests: pd.DataFrame
 
+    def has_too_few_runs(self, dataset: str) -> bool:
+        """Whether even runs that do not overlap at all would, by themselves, not be significant."""
+        smallest = self.tests.loc[self.tests["dataset"] == dataset, "smallest_p"].min()
+        return bool(smallest * self.tests["p"].count() >= self.alpha)
 
-def decide(
-    pairwise: pd.DataFrame, across: pd.DataFrame, ranks: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame, list[Family]]:
-    """Add `p_holm`, `alpha`, `significant` and `better` to both tables, and list the families."""
-    tables = {True: across.copy(), False: pairwise.copy()}
+
+class Decisions(NamedTuple):
+    """Every test of a study. A claim is a row of `pairwise` or `across` that is `significant`."""
+
+    pairwise: pd.DataFrame
+    across: pd.DataFrame
+    ranks: pd.DataFrame
+    families: list[Family]
+
+
+def decide(scores: list[Scores], is_baseline: Mapping[str, bool]) -> Decisions:
+    """Test each pair of optimizers, which are the keys of `is_baseline`, and correct the tests."""
+    optimizers = list(is_baseline)
+    ranks, across = comparisons.across_datasets(scores, optimizers, [*is_baseline.values()])
+    tables = {True: across, False: comparisons.on_each_case(scores, optimizers)}
     members = {
         (measure, is_across): rows
         for measure in MEASURES
         for is_across, table in tables.items()
-        if (rows := (table["measure"] == measure).to_numpy()).any()
+        if (rows := table["measure"].to_numpy() == measure).any()
     }
-    alphas = _divide({key: _best_possible(tables[key[1]][rows]) for key, rows in members.items()})
-    for table in tables.values():
-        table["p_holm"], table["alpha"], table["significant"] = np.nan, 0.0, False
-    for (measure, is_across), rows in members.items():
-        table, alpha = tables[is_across], alphas.get((measure, is_across), 0.0)
-        adjusted = inference.holm(table.loc[rows, "p"].to_numpy())
-        friedman = ranks.loc[ranks["measure"] == measure, "friedman_p"]
-        gate_open = not (is_across and (friedman >= ALPHA).any())
-        table.loc[rows, "p_holm"], table.loc[rows, "alpha"] = adjusted, alpha
-        table.loc[rows, "significant"] = (adjusted < alpha) & gate_open
-    for table in tables.values():
-        better = table["optimizer"].where(table.pop("ahead"), table["rival"])
-        table["better"] = better.where(table["significant"], "")
-        del table["smallest_p"]
+    alphas = _divide({key: _best_possible(tables[key[1]], rows) for key, rows in members.items()})
+    # A pair differs across data sets only if Friedman's test finds that any ranks do.
+    alike = set(ranks["measure"][ranks["friedman_p"] >= ALPHA])
+    for is_across, table in tables.items():
+        adjusted, alpha = table["p"].to_numpy(copy=True), np.zeros(len(table))
+        for key, rows in members.items():
+            if key[1] == is_across:
+                adjusted[rows], alpha[rows] = inference.holm(adjusted[rows]), alphas.get(key, 0)
+        significant = (adjusted < alpha) & ~table["measure"].isin(alike if is_across else [])
+        better = np.where(table.pop("ahead"), table["optimizer"], table["rival"])
+        table["p_holm"], table["alpha"], table["significant"] = adjusted, alpha, significant
+        table["better"] = np.where(significant, better, "")
     families = [
         Family(*key, alphas.get(key, 0.0), tables[key[1]][rows]) for key, rows in members.items()
     ]
-    return tables[False], tables[True], families
+    pairwise, across = (tables[key].drop(columns="smallest_p") for key in (False, True))
+    return Decisions(pairwise, across, ranks, families)
 
 
-def _best_possible(tests: pd.DataFrame) -> float:
+def _best_possible(tests: pd.DataFrame, rows: Array) -> float:
     """The lowest adjusted p-value that any outcome could give."""
-    return float(tests["smallest_p"].min() * max(1, tests["p"].count()))
+    smallest, p = (tests[name].to_numpy()[rows] for name in ("smallest_p", "p"))
+    return float(smallest.min() * max(1, np.isfinite(p).sum()))
 
 
 def _divide(best_possible: dict[tuple[str, bool], float]) -> dict[tuple[str, bool], float]:

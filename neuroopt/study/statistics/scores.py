@@ -36,8 +36,9 @@ _FACTS = {
 class Scores:
     """`values` has a row per run and a column per optimizer, NaN where that run is still to come.
 
-    A run that failed or missed the target has the worst value of its case. The tests read
-    `merits`: the same, but higher is always better and such a run also loses ties, by a hair.
+    A run that failed or missed the target has the worst value of its case, and at most zero where
+    higher is better. The tests read `merits`: the same, but higher is always better and such a
+    run also loses ties, by a hair.
     `overlap` is test rows over training rows, or zero where runs are independent.
     """
 
@@ -123,7 +124,7 @@ def _of_case(case: str, runs: dict[str, Array], n_optimizers: int) -> Iterator[S
             failed &= spread(runs["failed"], False) | known.any(axis=1, keepdims=True)
         lower = measure in (LOSS, COST) or not runs["higher_is_better"][0]
         seen = runs["n_evals"] if measure == COST else values
-        values[failed] = np.nanmax(seen) if lower else np.nanmin(seen)
+        values[failed] = np.nanmax(seen) if lower else min(0, np.nanmin(seen))
         merits = -values if lower else values
         if measure == LOSS:
             # How far a run overshoots the target at which it is stopped is luck.

@@ -1,6 +1,6 @@
 """The findings in plain words. A difference is named only where its test is significant."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -9,7 +9,7 @@ from neuroopt.study.statistics.families import Family, datasets_needed
 from neuroopt.study.statistics.scores import HELD_OUT, LOSS
 from neuroopt.study.statistics.wording import capitalised, counted, listed
 
-_MOST_CLAUSES = 4
+_MOST_CASES_NAMED, _LONGEST_SENTENCE = 4, 170
 
 
 class Statement(NamedTuple):
@@ -48,6 +48,11 @@ def headline(
         rivals = [name for optimizer, name in names.items() if optimizer != wins.index[0]]
         beaten = rivals[0] if len(rivals) == 1 else "every other optimizer"
         return f"{names[wins.index[0]]} beats {beaten} in {on} {where}."
+    if main.across and (wins == wins.iloc[0]).sum() == 1:
+        return (
+            f"{names[wins.index[0]]} beats {wins.iloc[0]} of its {needed} rivals in {on} {where}, "
+            "but none is shown to beat all."
+        )
     return f"The optimizers differ in {on}, but none is shown to be the best overall."
 
 
@@ -59,7 +64,7 @@ def findings(
     for family in families:
         if family.alpha:
             say = _across if family.across else _on_cases
-            sentences.setdefault(titles[family.measure], []).append(say(family, names))
+            sentences.setdefault(titles[family.measure], []).append(say(family, list(names)))
     return [Statement(capitalised(title), " ".join(text)) for title, text in sentences.items()]
 
 
@@ -81,32 +86,41 @@ def size_limits(families: list[Family]) -> list[Statement]:
     return [Statement("Size", " ".join(sentences))] if sentences else []
 
 
-def _across(family: Family, names: Mapping[str, str]) -> str:
+def _across(family: Family, optimizers: list[str]) -> str:
     where = f"Across {counted(family.tests['datasets'].iloc[0], 'data set')}"
     shown = _shown(family.tests)
     if shown.empty:
         return f"{where}, no difference is shown."
-    return f"{where}, {_who_beats_whom(shown, names)}."
+    return f"{where}, {_who_beats_whom(shown, optimizers)}."
 
 
-def _on_cases(family: Family, names: Mapping[str, str]) -> str:
-    cases, shown = family.tests["dataset"].unique(), _shown(family.tests)
+def _on_cases(family: Family, optimizers: list[str]) -> str:
+    cases = list(family.tests["dataset"].unique())
+    everywhere = f"all {len(cases):,} problems tested" if len(cases) > 3 else listed(cases)
+    shown = _shown(family.tests)
     if shown.empty:
-        return f"On {listed(cases)}, no difference is shown. {_resolution(family)}"
-    if shown["dataset"].nunique() > _MOST_CLAUSES:
-        wins = shown["better"].value_counts()
-        leaders = listed(names[optimizer] for optimizer in wins.index[wins == wins.iloc[0]])
-        return (
-            f"Taking the problems one at a time, {len(shown):,} of {len(family.tests):,} pairwise "
-            f"comparisons show a difference; the most wins ({wins.iloc[0]:,}) go to {leaders}."
-        )
-    alike: dict[str, list[str]] = {}
-    for case, tests in shown.groupby("dataset", sort=False):
-        alike.setdefault(_who_beats_whom(tests, names), []).append(str(case))
-    sentences = [f"On {listed(where)}, {outcome}." for outcome, where in alike.items()]
-    if undecided := [case for case in cases if case not in set(shown["dataset"])]:
-        sentences.append(f"On {listed(undecided)}, no difference is shown.")
-    return " ".join(sentences)
+        where = f"each of the {len(cases):,} problems tested" if len(cases) > 3 else everywhere
+        return f"On {where}, no difference is shown. {_resolution(family)}"
+    times = shown.groupby(["optimizer", "rival", "better"])["dataset"].transform("size")
+    always, sometimes = shown[times == len(cases)], shown[times < len(cases)]
+    outcomes = (
+        {everywhere: _who_beats_whom(always, optimizers, sometimes.empty)} if len(always) else {}
+    )
+    if sometimes["dataset"].nunique() <= _MOST_CASES_NAMED:
+        alike: dict[str, list[str]] = {}
+        for case, tests in sometimes.groupby("dataset", sort=False):
+            alike.setdefault(_who_beats_whom(tests, optimizers, always.empty), []).append(str(case))
+        decided = set(shown["dataset"])
+        for case in (case for case in cases if case not in decided):
+            few = family.has_too_few_runs(case)
+            outcome = "the runs are too few to decide" if few else "no difference is shown"
+            alike.setdefault(outcome, []).append(case)
+        outcomes |= {listed(where): outcome for outcome, where in alike.items()}
+        return " ".join(f"On {where}, {outcome}." for where, outcome in outcomes.items())
+    return "".join(f"On {where}, {outcome}. " for where, outcome in outcomes.items()) + (
+        f"Taking the problems one at a time, {len(shown):,} of {len(family.tests):,} pairwise "
+        "comparisons show a difference."
+    )
 
 
 def _resolution(family: Family) -> str:
@@ -114,28 +128,31 @@ def _resolution(family: Family) -> str:
     margin = ((family.tests["high"] - family.tests["low"]) / 2).median()
     if family.measure == LOSS or not margin > 0:
         return "That does not prove them equal."
-    return f"That does not prove them equal: a typical difference is known to ±{margin:.2g}."
+    return f"That does not prove them equal: differences are typically uncertain by ±{margin:.2g}."
 
 
-def _who_beats_whom(shown: pd.DataFrame, names: Mapping[str, str]) -> str:
+def _who_beats_whom(shown: pd.DataFrame, optimizers: list[str], complete: bool = True) -> str:
+    """`complete` says that no difference was taken out of `shown` to be told elsewhere."""
     worse = shown["rival"].where(shown["better"] == shown["optimizer"], shown["optimizer"])
     pairs = set(zip(shown["better"], worse, strict=True))
     winners: dict[tuple[str, ...], list[str]] = {}
-    for optimizer in names:
-        if beaten := tuple(rival for rival in names if (optimizer, rival) in pairs):
+    for optimizer in optimizers:
+        if beaten := tuple(rival for rival in optimizers if (optimizer, rival) in pairs):
             winners.setdefault(beaten, []).append(optimizer)
-
-    def spell(optimizers: Iterable[str]) -> str:
-        return listed((names[optimizer] for optimizer in optimizers), most=6)
-
-    groups = sorted(winners.items(), key=lambda group: -len(group[0]))
-    clauses = []
-    for beaten, who in groups[:_MOST_CLAUSES]:
-        everyone = len(beaten) > 2 and len(beaten) + len(who) == len(names)
-        whom = "all the others" if everyone else spell(beaten)
-        clauses.append(f"{spell(who)} {'beats' if len(who) == 1 else 'beat'} {whom}")
-    if more := sum(len(beaten) * len(who) for beaten, who in groups[_MOST_CLAUSES:]):
-        clauses.append(f"the tables show {counted(more, 'more difference')}")
+    clauses: list[str] = []
+    untold = 0
+    for beaten, who in sorted(winners.items(), key=lambda group: -len(group[0])):
+        spared = [o for o in optimizers if o not in beaten and o not in who]
+        whom = listed(beaten, most=6)
+        if complete and len(beaten) > 2 * len(spared) + 2:
+            whom = "all the others" + f" except {listed(spared)}" * bool(spared)
+        clause = f"{listed(who, most=6)} {'beats' if len(who) == 1 else 'beat'} {whom}"
+        if untold or (clauses and len("".join(clauses) + clause) > _LONGEST_SENTENCE):
+            untold += len(who) * len(beaten)
+        else:
+            clauses.append(clause)
+    if untold:
+        clauses.append(f"the tables show {counted(untold, 'more difference')}")
     return "; ".join(clauses)
 
 

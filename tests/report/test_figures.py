@@ -1,0 +1,90 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neuroopt.study import store
+from neuroopt.study.report.critical_difference import diagram, tied_groups
+from neuroopt.study.report.curves import quartiles, time_to_target
+from neuroopt.study.report.style import INK, assign_looks, shorten
+
+
+def outcomes(order, tied):
+    rows = [(a, b, (a, b) not in tied) for a, b in combinations(order, 2)]
+    return pd.DataFrame(rows, columns=["optimizer", "rival", "significant"])
+
+
+def looks_of(names):
+    return assign_looks({"name": name, "baseline": name == "random"} for name in names)
+
+
+@pytest.mark.parametrize(
+    ("tied", "bars"),
+    [
+        ([], []),
+        ([("b", "c")], [[2, 3]]),
+        ([("a", "b"), ("b", "c")], [[1, 2], [2, 3]]),
+        (list(combinations("abcd", 2)), [[1, 2, 3, 4]]),
+    ],
+    ids=["all distinct", "one pair tied", "a chain", "all tied"],
+)
+def test_the_bars_that_are_drawn_agree_with_the_tests(tied, bars):
+    ranks = pd.DataFrame({"optimizer": list("abcd"), "mean_rank": [1, 2, 3, 4]})
+    looks = looks_of("abcd")
+    lines = diagram(ranks, outcomes("abcd", tied), looks).axes[0].lines
+    stems = {line.get_color(): line.get_xdata()[0] for line in lines}
+    rank_at = {stems[look.colour]: k + 1 for k, look in enumerate(looks.values())}
+    drawn = [line.get_xdata() for line in lines if line.get_color() == INK]
+    assert [[rank_at[x] for x in bar] for bar in drawn] == bars
+
+
+@given(st.sets(st.sampled_from(list(combinations("abcdef", 2)))))
+def test_two_optimizers_share_a_group_exactly_if_they_are_tied(tied):
+    groups = tied_groups("abcdef", outcomes("abcdef", tied))
+    assert {pair for group in groups for pair in combinations(group, 2)} == tied
+
+
+def history(*points):
+    return np.array([(evals, 1, 0.1, loss) for evals, loss in points], store.HISTORY)
+
+
+def test_quartiles_carry_each_best_value_forward():
+    runs = [
+        history((10, 9), (50, 1)),
+        history((10, 8), (20, 4)),
+        history((10, 7)),
+        history((10, 2)),
+    ]
+    expected = np.quantile([[9, 9, 1], [8, 4, 4], [7, 7, 7], [2, 2, 2]], [0.25, 0.5, 0.75], axis=0)
+    assert quartiles(runs, "n_evals", np.array([10, 49, 500])) == pytest.approx(expected)
+
+
+def test_a_failed_run_raises_the_curve():
+    runs = [history((10, 1)), history((10, 3)), history()]
+    assert quartiles(runs, "n_evals", np.array([10])).ravel().tolist() == [2, 3, np.inf]
+
+
+def test_failed_and_missed_runs_never_reach_the_target(runs_of, study_of, tmp_path):
+    runs = runs_of({"iris": {"a": [1, 1, 1, None]}}, train_loss=[0.1, 0.1, 0.5, np.nan])
+    study = study_of(tmp_path, runs, success=0.2)
+    cases = {"iris": study.statistics.runs}
+    (line,) = time_to_target(cases, study.histories, looks_of("a"), "n_evals").axes[0].lines
+    x, y = line.get_data()
+    assert set(y[x < 90]) == {0}
+    assert set(y[x >= 90]) == {0.5}
+
+
+def test_twelve_optimizers_have_their_own_colours_and_keep_them_when_one_is_added():
+    names = [f"o{k}" for k in range(12)]
+    looks = looks_of([*names, "random"])
+    assert len({look.colour for look in looks.values()}) == 13
+    assert len({look.marker for look in looks.values()}) == 13
+    assert looks_of(["random", *names[:5]]).items() <= looks.items()
+
+
+def test_shortened_members_of_a_grid_stay_distinct():
+    names = [f"de:{'strategy=current-to-pbest,' * 4}population_size={n}" for n in (20, 50)]
+    assert len({shorten(name) for name in names}) == 2

@@ -1,0 +1,163 @@
+"""The files of a report, and the page in a browser."""
+
+import base64
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+
+import neuroopt
+from neuroopt.study.report import write_report
+
+TAG, FORMULA, MATH = "<b>a_b&c", "=1+1", r"_$\frac{1}$"
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, runs_of, study_of):
+    """The report of a study with awkward names and a failure, under awkward Matplotlib settings."""
+    rng = np.random.default_rng(0)
+    scores = {d: {o: list(rng.uniform(size=3)) for o in (TAG, FORMULA, MATH)} for d in (TAG, MATH)}
+    scores[TAG][FORMULA][0] = None
+    study = study_of(tmp_path_factory.mktemp("study"), runs_of(scores), credit=TAG)
+    with matplotlib.rc_context({"text.usetex": True, "svg.fonttype": "path"}):
+        before = matplotlib.rcParams.copy()
+        write_report(study)
+        assert dict.__eq__(matplotlib.rcParams, before)
+    return study.folder
+
+
+def test_every_figure_and_table_is_written(folder):
+    assert {path.stem for path in folder.glob("figures/*.svg")} == {
+        *("convergence_evaluations", "convergence_seconds", "time_to_target_evaluations"),
+        *("distributions", "mean_scores", "train_against_held_out"),
+        *("critical_difference_held_out", "critical_difference_train_loss"),
+    }
+    for name in ("scores", "summary", "ranks", "across", "pairwise", "wins_held_out", "failures"):
+        assert {path.suffix for path in folder.glob(f"tables/{name}.*")} == {".csv", ".md", ".tex"}
+    assert (folder / "convergence.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_names_stay_text_in_figures_and_spreadsheets(folder):
+    for path in folder.glob("figures/*.svg"):
+        texts = [text.partition(" · ")[0] for text in ElementTree.parse(path).getroot().itertext()]
+        assert {TAG, FORMULA, MATH} <= set(texts), path.name
+    for path in folder.glob("tables/*.csv"):
+        optimizers = set(pd.read_csv(path)["optimizer"])
+        assert f"'{FORMULA}" in optimizers
+        assert FORMULA not in optimizers
+
+
+def test_the_page_is_self_contained_and_shows_the_files_figures(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    links = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert all(link.startswith(("#", "data:")) for link in links)
+    embedded = {base64.b64decode(link.partition(",")[2]) for link in links if "base64" in link}
+    assert embedded == {path.read_bytes() for path in folder.glob("figures/*.svg")}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_every_latex_table_compiles(folder, tmp_path):
+    body = "\n\n".join(path.read_text(encoding="utf-8") for path in folder.glob("tables/*.tex"))
+    document = rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+
+
+PROBE = """<body><script>
+const frame = Object.assign(document.createElement("iframe"), {width: %d, srcdoc: %s});
+frame.onload = () => {
+  const page = frame.contentDocument, all = query => [...page.querySelectorAll(query)];
+  document.body.textContent = JSON.stringify({
+    headline: page.querySelector("header h1").innerText,
+    headings: all("#table-scores th").map(cell => cell.innerText),
+    markup: all("main b, #verdict b, td i:not(.swatch), script").length,
+    images: all("img").map(image => image.naturalWidth > 0),
+    dead_links: all("nav a").filter(a => !page.querySelector(a.getAttribute("href"))).length,
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+  });
+};
+document.body.append(frame);
+</script>"""
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+@pytest.mark.parametrize("width", [1200, 400])
+def test_the_page_in_chromium(folder, tmp_path, width):
+    page = json.dumps((folder / "report.html").read_text(encoding="utf-8")).replace("<", r"\u003c")
+    (tmp_path / "probe.html").write_text(PROBE % (width, page))
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--dump-dom"]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [CHROMIUM, *flags, f"--user-data-dir={tmp_path}", (tmp_path / "probe.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert json.loads(html.unescape(re.search("<body>(.*)</body>", dom)[1])) == {
+        "headline": "No difference in held-out accuracy is shown between the optimizers.",
+        "headings": ["Data set", TAG, FORMULA, MATH],
+        "markup": 0,
+        "images": [True] * 8,
+        "dead_links": 0,
+        "overflow": 0,
+    }
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("accuracies", "loss", "says"),
+    [
+        ({}, 0.5, "No run has finished yet"),
+        ({"iris": {"a": [None], "b": [None]}}, np.nan, "Every run failed"),
+        ({"iris": {"random": [1.0]}}, 0.0, "Only random (baseline) ran"),
+        ({"iris": {"a": [-2.0, -3.0], "b": [0.5]}, "wine": {"a": [1.0]}}, -7.0, "Only 4 of 9 runs"),
+    ],
+    ids=["empty", "all failed", "one run", "unfinished and negative"],
+)
+def test_degenerate_studies_get_a_page(runs_of, study_of, tmp_path, accuracies, loss, says):
+    study = study_of(tmp_path, runs_of(accuracies, train_loss=loss), n_planned=9)
+    page = write_report(study).read_text(encoding="utf-8")
+    assert says in page
+    assert not re.search(r"\bnan\b", re.sub('src="[^"]*"', "", page), re.IGNORECASE)
+
+
+def test_a_new_report_removes_only_its_own_stale_files(runs_of, study_of, tmp_path):
+    write_report(study_of(tmp_path, runs_of({"iris": {"a": [None]}})))
+    (tmp_path / "tables" / "mine.csv").write_text("kept")
+    assert (tmp_path / "tables" / "failures.csv").exists()
+    write_report(study_of(tmp_path, runs_of({})))
+    assert [path.name for path in tmp_path.glob("tables/*")] == ["mine.csv"]
+
+
+def test_the_command_reports_from_the_store_alone(cli, tmp_path):
+    settings = {"runs": 2, "max_evals": 100, "baselines": False, "jobs": 0, "report": False}
+    data = [{"source": "iris", "training_sizes": [15, 30]}]
+    study = neuroopt.compare(data=data, optimizers=["random"], out=tmp_path / "a", **settings)
+    (tmp_path / "b").mkdir()
+    shutil.copy(study.folder / "study.sqlite", tmp_path / "b")
+    status, out, err = cli("report", tmp_path / "b", "--pdf")
+    assert (status, err) == (0, "")
+    assert out.startswith(study.statistics.headline)
+    assert (tmp_path / "b/figures/training_sizes.pdf").read_bytes().startswith(b"%PDF")
+    assert "2 runs of at most 100 evaluations" in (tmp_path / "b/report.html").read_text("utf-8")
+    means = pd.read_csv(tmp_path / "b/tables/scores.csv")["score"]
+    assert means.tolist() == pytest.approx(study.summary["test_accuracy_mean"].tolist())
+
+
+def test_the_command_names_a_folder_without_a_study(cli, tmp_path):
+    status, _, err = cli("report", tmp_path)
+    assert status == 1
+    assert "holds no study" in err
+
+
+def test_pyplot_is_never_loaded():
+    code = "import sys, neuroopt.study.report; sys.exit('matplotlib.pyplot' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
