@@ -18,7 +18,7 @@ from neuroopt.core.run import Result
 from neuroopt.core.space import Array, Space
 from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
-from neuroopt.kernels import kernel, random_bits
+from neuroopt.kernels import kernel, random_bits, random_normal
 from neuroopt.registry import hookimpl, label, resolve
 from neuroopt.steps import StepSize
 from neuroopt.study.protocol import StudyProblem, Trial
@@ -96,6 +96,7 @@ __all__ = [
     "option",
     "probabilities",
     "random_bits",
+    "random_normal",
     "require",
     "resolve",
     "save_model",

@@ -1,5 +1,6 @@
-"""Two tools for optimizers whose own arithmetic would outweigh the evaluator's."""
+"""Tools for optimizers whose own arithmetic would outweigh the evaluator's."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -38,3 +39,16 @@ def random_bits(rng: np.random.Generator, shape: tuple[int, ...], dtype: DTypeLi
     count = math.prod(shape)
     words = rng.bit_generator.random_raw(count * np.dtype(dtype).itemsize // 8 + 1)
     return words.view(dtype)[:count].reshape(shape)
+
+
+def random_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    """Standard normal float32 draws, picked among 65,536 quantiles: several times faster."""
+    return _quantiles().take(random_bits(rng, shape, np.uint16), mode="wrap")
+
+
+@functools.cache
+def _quantiles() -> Array:
+    from statistics import NormalDist
+
+    lower_half = np.fromiter(map(NormalDist().inv_cdf, (np.arange(2**15) + 0.5) / 2**16), "f4")
+    return np.concatenate((lower_half, -lower_half))

@@ -1,14 +1,8 @@
 """ACO_R's pheromone: the best solutions so far, ranked, each the centre of a Gaussian."""
 
-from statistics import NormalDist
-
 import numpy as np
 
-from neuroopt import Array, kernel, random_bits
-
-# A normal draw is one of these quantiles picked at random, at a tenth of the generator's cost.
-_LEVELS = 4096
-_QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / _LEVELS) for i in range(_LEVELS)], "f4")
+from neuroopt import Array, kernel, random_normal
 
 
 class Archive:
@@ -22,12 +16,11 @@ class Archive:
             weights = np.exp(-0.5 * (np.arange(size) / (locality * size)) ** 2).cumsum()
         self._cumulative_chances = weights / weights[-1]
 
-    def sample(self, n: int, deviation_scale: float, rng: np.random.Generator) -> Array:
+    def sample(self, n: int, xi: float, least: Array, rng: np.random.Generator) -> Array:
         """Each ant picks a guide by rank, then draws every gene from a Gaussian around it."""
         guides = self._cumulative_chances.searchsorted(rng.random(n), side="right")
         guides.sort()
-        draws = random_bits(rng, (n, self.solutions.shape[1]), np.uint16)
-        return _walk(self.solutions, guides, deviation_scale, draws, _QUANTILES)
+        return _walk(self.solutions, guides, xi, least, random_normal(rng, (n, len(least))))
 
     def admit(self, ants: Array, losses: Array) -> None:
         """Add the ants and drop as many of the worst. Ants win ties, so a plateau is crossed."""
@@ -36,21 +29,24 @@ class Archive:
         self.solutions, self.losses = np.concatenate((ants, self.solutions))[best], everyone[best]
 
 
-@kernel("Gene[:, ::1](Gene[:, ::1], i8[::1], f8, u2[:, ::1], f4[::1])")
-def _walk(solutions: Array, guides: Array, xi: float, draws: Array, quantiles: Array) -> Array:
-    size, dimension = solutions.shape
-    ants, distances = np.empty(draws.shape, solutions.dtype), np.empty_like(solutions[0])
-    scale = solutions.dtype.type(xi / (size - 1))
+@kernel("void(Gene[::1], Gene[:, ::1], i8, f8, Gene[::1])")
+def _set_deviations(sigma: Array, s: Array, guide: int, xi: float, least: Array) -> None:
+    """sigma[j] = xi * (sum over e of |s[e, j] - s[guide, j]|) / (k - 1), or `least` if more."""
+    sigma[:] = 0
+    for e in range(len(s)):
+        for j in range(len(sigma)):
+            sigma[j] += abs(s[e, j] - s[guide, j])
+    for j in range(len(sigma)):
+        sigma[j] = max(xi / (len(s) - 1) * sigma[j], least[j])
+
+
+@kernel("Gene[:, ::1](Gene[:, ::1], i8[::1], f8, Gene[::1], f4[:, ::1])")
+def _walk(s: Array, guides: Array, xi: float, least: Array, normal: Array) -> Array:
+    ants, sigma = np.empty(normal.shape, s.dtype), np.empty_like(least)
     for ant in range(len(ants)):
-        guide = solutions[guides[ant]]
-        # sigma[j] = xi * sum over e of |s[e, j] - guide[j]| / (k - 1), once for each guide in use.
-        if ant == 0 or guides[ant] != guides[ant - 1]:
-            distances[:] = 0
-            for other in solutions:
-                for j in range(dimension):
-                    distances[j] += abs(other[j] - guide[j])
-        for j in range(dimension):
-            ants[ant, j] = (
-                guide[j] + scale * distances[j] * quantiles[draws[ant, j] & (_LEVELS - 1)]
-            )
+        guide = guides[ant]
+        if ant == 0 or guide != guides[ant - 1]:  # once for each guide in use
+            _set_deviations(sigma, s, guide, xi, least)
+        for j in range(len(sigma)):
+            ants[ant, j] = s[guide, j] + sigma[j] * normal[ant, j]
     return ants

@@ -21,26 +21,31 @@ class RealGenes:
 
 
 class BitStrings:
-    """Each gene is a binary number that counts even steps from its lower bound to its upper.
+    """Each gene counts even steps from its lower bound to its upper, in Gray code.
 
-    A chromosome holds a bit in each byte, highest first, so that DEAP's operators apply to it.
+    In plain binary, a weight would have to flip all its bits at once to cross zero. A chromosome
+    holds a bit in each byte, highest first, so that DEAP's operators apply to it.
     """
 
     def __init__(self, space: Space, bits: int) -> None:
         self._space = space
-        self._whole_number = np.dtype(f">u{bits // 8}")
+        self._native, self._highest_first = (np.dtype(f"{order}u{bits // 8}") for order in "=>")
+        self._shifts = [shift for shift in (1, 2, 4, 8, 16) if shift < bits]
         self._top = 2**bits - 1
         self._step = (space.upper - space.lower) / self._top
         self.mutation_rate = 1 / (space.dimension * bits)
 
     def encode(self, genomes: Array) -> Array:
         steps = (genomes.astype(float) - self._space.lower) / np.where(self._step, self._step, 1)
-        levels = np.rint(steps).clip(0, self._top).astype(self._whole_number)
-        return np.unpackbits(levels.view(np.uint8), axis=1)
+        levels = np.rint(steps).clip(0, self._top).astype(self._native)
+        codes = (levels ^ (levels >> 1)).astype(self._highest_first)
+        return np.unpackbits(codes.view(np.uint8), axis=1)
 
     def decode(self, chromosomes: Array) -> Array:
-        levels = np.packbits(chromosomes).view(self._whole_number).reshape(len(chromosomes), -1)
-        genomes = levels.astype(self._space.dtype)
+        levels = np.packbits(chromosomes).view(self._highest_first).astype(self._native)
+        for shift in self._shifts:
+            levels ^= levels >> shift
+        genomes = levels.reshape(len(chromosomes), -1).astype(self._space.dtype)
         genomes *= self._step
         genomes += self._space.lower
         return self._space.clip(genomes, out=genomes)

@@ -6,13 +6,16 @@ The paper's variant, rand/1/bin, is `de:mutation=rand/1,adaptive=false,repair=re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 import neuroopt
 from neuroopt import option
 from neuroopt_deap.operators import chosen_operators, on_matrices
+
+if TYPE_CHECKING:
+    from neuroopt_deap.de_pool import Pool
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class DifferentialEvolution:
         "midpoint", "Put a stray gene halfway between its target and the bound, or draw it anew."
     )
     scale_factor: float = option(0.5, "F, or its first mean if adaptive.", above=0, maximum=2)
-    crossover_rate: float = option(0.9, "CR, or its first mean if adaptive.", minimum=0, maximum=1)
+    crossover_rate: float = option(0.5, "CR, or its first mean if adaptive.", minimum=0, maximum=1)
     adaptive: bool = option(True, "Draw F and CR around values that succeeded lately (SHADE).")
     memory_size: int = option(10, "Generations of successes that adaptation recalls.", minimum=1)
     best_share: float = option(
@@ -39,34 +42,44 @@ class DifferentialEvolution:
         above=0,
         maximum=1,
     )
+    archive_rate: float = option(
+        2.0,
+        "Replaced genomes that current-to-pbest/1 keeps as donors, in populations.",
+        minimum=0,
+        maximum=100,
+    )
     toolbox: Any = option(None, "A DEAP Toolbox: its mutate, mate, repair and accept replace ours.")
 
     def minimize(self, objective: neuroopt.Objective, rng: np.random.Generator) -> None:
         from neuroopt_deap.de_adaptation import FixedControls, SuccessHistory
+        from neuroopt_deap.de_pool import Pool
         from neuroopt_deap.fitness import Loss, assign
 
-        toolbox, space, n = self._toolbox(rng), objective.space, self.population_size
+        n = self.population_size
         controls = (
             SuccessHistory(self.scale_factor, self.crossover_rate, self.memory_size)
             if self.adaptive
             else FixedControls(self.scale_factor, self.crossover_rate)
         )
-        population = objective.start(n)
-        losses = objective(population)
-        of_trials, of_targets = ([Loss() for _ in range(n)] for _ in range(2))
+        archive_size = round(self.archive_rate * n) if self.mutation == "current-to-pbest/1" else 0
+        pool = Pool(objective.start(n), archive_size)
+        toolbox = self._toolbox(pool, rng)
+        of_targets, of_trials = ([Loss() for _ in range(n)] for _ in range(2))
+        losses = objective(pool.population)
         while True:
             F, CR = controls.draw(n, rng)
-            mutants = toolbox.mutate(population, losses, F, rng)
-            trials = toolbox.mate(population, mutants, CR, rng)
-            trials = toolbox.repair(trials, population, space, rng)
+            mutants = toolbox.mutate(pool.population, losses, F, rng)
+            trials = toolbox.mate(pool.population, mutants, CR, rng)
+            trials = toolbox.repair(trials, pool.population, objective.space, rng)
             trial_losses = objective(trials)
             controls.learn(F, CR, losses, trial_losses)
 
             pairs = assign(of_targets, losses), assign(of_trials, trial_losses)
-            winners = np.fromiter(map(toolbox.accept, *pairs), bool, n).nonzero()[0]
-            population[winners], losses[winners] = trials[winners], trial_losses[winners]
+            accepted = np.fromiter(map(toolbox.accept, *pairs), bool, n)
+            pool.replace(accepted, trials)
+            np.copyto(losses, trial_losses, where=accepted)
 
-    def _toolbox(self, rng: np.random.Generator) -> Any:
+    def _toolbox(self, pool: "Pool", rng: np.random.Generator) -> Any:
         from deap import base
 
         from neuroopt_deap import de_operators as ours
@@ -74,7 +87,7 @@ class DifferentialEvolution:
         named: dict[str, Any] = {
             "rand/1": ours.rand_1,
             "best/1": ours.best_1,
-            "current-to-pbest/1": partial(ours.current_to_pbest_1, best_share=self.best_share),
+            "current-to-pbest/1": partial(ours.current_to_pbest_1, p=self.best_share, pool=pool),
             "binomial": ours.binomial,
             "midpoint": ours.midpoint,
             "redraw": ours.redraw,

@@ -4,30 +4,34 @@ import numpy as np
 from numpy.random import Generator
 
 from neuroopt import Array, Space, kernel, random_bits
+from neuroopt_deap.de_pool import Pool
 
 
 def rand_1(x: Array, losses: Array, F: Array, rng: Generator) -> Array:
     """v = x[r1] + F (x[r2] - x[r3])"""
-    r1, r2, r3 = donors(rng.random((3, len(x))))
+    r1, r2, r3 = donors(rng.random((3, len(x))), 0)
     return add_difference(x[r1], F, x, r2, r3)
 
 
 def best_1(x: Array, losses: Array, F: Array, rng: Generator) -> Array:
     """v = x[best] + F (x[r1] - x[r2])"""
-    r1, r2 = donors(rng.random((2, len(x))))
+    r1, r2 = donors(rng.random((2, len(x))), 0)
     return add_difference(x[np.full(len(x), losses.argmin())], F, x, r1, r2)
 
 
 def current_to_pbest_1(
-    x: Array, losses: Array, F: Array, rng: Generator, best_share: float
+    x: Array, losses: Array, F: Array, rng: Generator, p: float, pool: Pool
 ) -> Array:
-    """v = x[i] + F (x[pbest] - x[i]) + F (x[r1] - x[r2]), from Zhang and Sanderson's JADE."""
-    n = len(x)
+    """v = x[i] + F (x[pbest] - x[i]) + F (x[r1] - x[r2]), from Zhang and Sanderson's JADE.
+
+    pbest is among the best share p, and r2 may be in the archive.
+    """
+    n, with_archive = len(x), pool.with_archive
     draws = rng.random((3, n))
-    r1, r2 = donors(draws[:2])
-    pbest = losses.argsort()[(draws[2] * max(1, round(best_share * n))).astype(np.int64)]
+    pbest = losses.argsort()[(draws[0] * max(1, round(p * n))).astype(np.int64)]
+    r1, r2 = donors(draws[1:], len(with_archive) - n)
     towards_pbest = add_difference(x.copy(), F, x, pbest, np.arange(n))
-    return add_difference(towards_pbest, F, x, r1, r2)
+    return add_difference(towards_pbest, F, with_archive, r1, r2)
 
 
 def binomial(x: Array, mutants: Array, CR: Array, rng: Generator) -> Array:
@@ -48,16 +52,22 @@ def midpoint(trials: Array, x: Array, space: Space, rng: Generator) -> Array:
     return _halve_overshoot(trials, x, space.lower.copy(), space.upper.copy())
 
 
-@kernel("i8[:, ::1](f8[:, ::1])")
-def donors(draws: Array) -> Array:
-    """Turn uniform draws `(donors, n)` into row numbers: column i holds distinct ones, none i."""
+@kernel("i8[:, ::1](f8[:, ::1], i8)")
+def donors(draws: Array, archived: int) -> Array:
+    """Turn uniform draws `(donors, n)` into row numbers: column i holds distinct ones, none i.
+
+    The last donor may also be one of the `archived` rows that follow the population.
+    """
     count, n = draws.shape
     chosen, distances = np.empty((count, n), np.int64), np.arange(1, n)
     for i in range(n):
         for k in range(count):  # the first steps of a Fisher-Yates shuffle
-            pick = k + int(draws[k, i] * (n - 1 - k))
-            distances[k], distances[pick] = distances[pick], distances[k]
-            chosen[k, i] = (i + distances[k]) % n
+            pick = k + int(draws[k, i] * (n - 1 - k + (archived if k == count - 1 else 0)))
+            if pick < n - 1:
+                distances[k], distances[pick] = distances[pick], distances[k]
+                chosen[k, i] = (i + distances[k]) % n
+            else:
+                chosen[k, i] = pick + 1
     return chosen
 
 

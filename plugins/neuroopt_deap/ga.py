@@ -23,7 +23,7 @@ class GeneticAlgorithm:
     selection: Literal["tournament", "roulette", "sus"] | Callable[..., Any] = option(
         "tournament", "How parents are picked; sus is stochastic universal sampling."
     )
-    tournament_size: int = option(5, "Genomes that compete to be a parent.", minimum=1)
+    tournament_size: int = option(10, "Genomes that compete to be a parent.", minimum=1)
     crossover: Crossover | Callable[..., Any] = option("uniform", "How two parents are mixed.")
     crossover_rate: float = option(1.0, "The chance that a pair is crossed.", minimum=0, maximum=1)
     blend_alpha: float = option(
@@ -37,11 +37,12 @@ class GeneticAlgorithm:
         minimum=0, maximum=1,
     )  # fmt: skip
     mutation_scale: float = option(
-        0.7, "The first Gaussian step, in start spreads.", minimum=0, maximum=1e6
+        0.6, "The first Gaussian step, in start spreads.", minimum=0, maximum=1e6
     )
     mutation_decay: float = option(
-        1.0, "Steps shrink as the budget left to this power; 0 keeps them constant.", minimum=0
+        0.5, "Steps shrink as the budget left to this power; 0 keeps them constant.", minimum=0
     )
+    adaptive: bool = option(True, "Shorten the steps while few generations improve.")
     elites: int = option(2, "The best parents, which compete with the children.", minimum=0)
     encoding: Literal["real", "bits"] = option("real", "Genes as numbers, or as bit strings.")
     bits: Literal[8, 16, 32] = option(16, "Bits per gene in a bit string.")
@@ -60,17 +61,19 @@ class GeneticAlgorithm:
         space, n = objective.space, self.population_size
         encoding = BitStrings(space, self.bits) if self.encoding == "bits" else RealGenes(space)
         toolbox = self._toolbox(encoding, rng)
+        step = neuroopt.StepSize(self.mutation_scale, self.mutation_decay, adaptive=self.adaptive)
         start = objective.start(n)
         population, losses = encoding.encode(start), objective(start)
+        scale = step.after(losses, objective.progress)
         while True:
             children = population[toolbox.select(population, losses)]
             # Parents come in random order, so the first pairs are as good as a random choice.
             if pairs := rng.binomial(n // 2, self.crossover_rate):
                 first, second = children[:pairs], children[-pairs:]
                 first[:], second[:] = toolbox.mate(first, second, rng)
-            scale = self.mutation_scale * (1 - objective.progress) ** self.mutation_decay
             children = toolbox.mutate(children, scale * space.spread, rng)
             child_losses = objective(encoding.decode(children))
+            scale = step.after(child_losses, objective.progress)
             self._keep_elites(population, losses, children, child_losses)
             population, losses = children, child_losses
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from neuroopt import Array, kernel, random_bits
+from neuroopt import Array, kernel, random_bits, random_normal
 from neuroopt_deap.isolation import isolated
 from neuroopt_deap.operators import Operator
 
@@ -57,7 +57,7 @@ def cycle(first: Array, second: Array, rng: Generator, decode: Callable[[Array],
 def gaussian(children: Array, steps: Array, rng: Generator, rate: float) -> Array:
     """With a chance of `rate`, add to a gene a normal draw times that gene's step."""
     places = _mutated_places(children.size, rate, rng)
-    _add_at(children, places, rng.standard_normal(len(places)), steps)
+    _add_at(children, places, random_normal(rng, places.shape), steps)
     return children
 
 
@@ -86,11 +86,13 @@ def _add_up_gaps(exponentials: Array, scale: float, size: int) -> Array:
     return places
 
 
-@kernel("void(Gene[:, ::1], i8[::1], f8[::1], Gene[::1])")
+@kernel("void(Gene[:, ::1], i8[::1], f4[::1], Gene[::1])")
 def _add_at(children: Array, places: Array, normals: Array, steps: Array) -> None:
+    genes, row_start = children.reshape(-1), 0
     for k in range(len(places)):
-        row, gene = divmod(np.uint32(places[k]), np.uint32(len(steps)))
-        children[row, gene] += normals[k] * steps[gene]
+        while places[k] >= row_start + len(steps):
+            row_start += len(steps)
+        genes[places[k]] += normals[k] * steps[places[k] - row_start]
 
 
 @kernel("void(Gene[:, ::1], Gene[:, ::1], u1[:, ::1])", "void(u1[:, ::1], u1[:, ::1], u1[:, ::1])")

@@ -21,23 +21,24 @@ class ParticleSwarm:
     population_size: int = option(50, "Particles in the swarm.", minimum=2)
     topology: Literal["star", "ring"] = option("star", "Follow the best of all, or of neighbours.")
     neighbours: int = option(1, "In a ring, the neighbours on each side.", minimum=1)
-    inertia: float = option(0.8, "w at the start.", minimum=0, maximum=2)
+    inertia: float = option(0.75, "w at the start.", minimum=0, maximum=2)
     inertia_fall: float = option(
-        0.4, "The share of w that is gone when the budget is; 0 keeps it constant.",
+        0.15, "The share of w that is gone when the budget is; 0 keeps it constant.",
         minimum=0, maximum=1,
     )  # fmt: skip
-    cognitive: float = option(1.7, "c1, the pull of a particle's own best.", minimum=0, maximum=10)
-    social: float = option(1.7, "c2, the pull of its neighbours' best.", minimum=0, maximum=10)
+    cognitive: float = option(1.5, "c1, the pull of a particle's own best.", minimum=0, maximum=10)
+    social: float = option(1.8, "c2, the pull of its neighbours' best.", minimum=0, maximum=10)
     velocity_limit: float | None = option(
-        0.3, "A gene's longest move, in start spreads; none allows its whole range.", above=0
+        0.2, "A gene's longest move, in start spreads; none allows its whole range.", above=0
     )
 
     def minimize(self, objective: neuroopt.Objective, rng: np.random.Generator) -> None:
         from neuroopt_pyswarms import library
 
         space, n = objective.space, self.population_size
-        width = space.upper - space.lower
-        fastest = np.fmin(width, (self.velocity_limit or np.inf) * space.spread)
+        fastest = space.upper - space.lower
+        if self.velocity_limit is not None:
+            fastest = np.minimum(fastest, self.velocity_limit * space.spread)
         speeds = neuroopt.Space(-fastest, fastest, dtype=space.dtype)
         compute_gbest = (
             library.ring(n, self.neighbours) if self.topology == "ring" else library.star()

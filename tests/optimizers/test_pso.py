@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import neuroopt
+from neuroopt_pyswarms import library
+
+WIDE = neuroopt.Space([-1e6] * 2000, [1e6] * 2000, start=(-1, 1))
+FREE = "velocity_limit=none,inertia_fall=0"
+
+
+def positions(problem, options, start, steps):
+    x0 = np.repeat(np.array(start, float)[:, None], problem.space.dimension, axis=1)
+    spec = f"pso:population_size={len(start)},{options}"
+    neuroopt.minimize(problem, spec, max_iter=1 + steps, seed=0, x0=x0)
+    return np.array(problem.batches)
+
+
+def test_three_particles_move_as_worked_by_hand():
+    swarm = library.Swarm(
+        position=np.array([[0.0], [2], [4]]),
+        velocity=np.array([[1.0], [0], [-2]]),
+        pbest_pos=np.array([[1.0], [2], [6]]),
+        best_pos=np.array([2.0]),
+        options={"w": 0.5, "c1": 1, "c2": 2},
+    )
+    rule = library.velocity_rule(lambda low, high, shape: np.full(shape, 0.25))
+    assert rule(swarm, None, lambda v, *_, **__: v).tolist() == [[1.75], [0], [-1.5]]
+
+
+def test_a_star_pulls_everyone_to_the_best_by_a_uniform_share(recorded):
+    _, moved = positions(recorded(space=WIDE), f"topology=star,social=1.5,{FREE}", [1, 3, -7], 1)
+    assert (moved[0] == 1).all()
+    assert stats.kstest(moved[1], "uniform", (0, 3)).pvalue > 0.01
+    assert stats.kstest(moved[2], "uniform", (-7, 12)).pvalue > 0.01
+
+
+def test_a_ring_links_neighbours_by_index_and_closes(recorded):
+    start = [1, 50, 40, 2, 30, 60]
+    _, moved = positions(
+        recorded(space=WIDE), f"topology=ring,neighbours=1,social=1,{FREE}", start, 1
+    )
+    np.testing.assert_allclose(moved.min(axis=1), [1, 1, 2, 2, 2, 1], atol=0.2)
+
+
+def test_a_particle_is_drawn_back_to_its_own_best(recorded):
+    problem = recorded(space=WIDE, function=lambda x: np.where(x[:, 0] == 0, 0, 1))
+    _, first, second = positions(problem, f"inertia=0,cognitive=1,social=1,{FREE}", [0, 1], 2)
+    # From x, the two pulls average (1 - x) / 2 and -x / 2.
+    assert (second[1] - first[1]).mean() == pytest.approx(0.5 - first[1].mean(), abs=0.03)
+
+
+@pytest.mark.parametrize(("fall", "inertia"), [(0, 0.8), (0.5, 0.8 * (1 - 0.5 * 2 / 3))])
+def test_inertia_is_constant_or_falls_with_the_budget(fall, inertia, recorded):
+    """After one step the second particle is the best, so inertia alone moves it."""
+    problem = recorded(space=WIDE, function=lambda x: np.where(x.std(axis=1) > 0, -1, x[:, 0]))
+    options = f"inertia=0.8,inertia_fall={fall},velocity_limit=none"
+    first, second = np.diff(positions(problem, options, [0, 1], 2)[:, 1], axis=0)
+    np.testing.assert_allclose(second, inertia * first, atol=1e-12)
+
+
+def test_the_velocity_limit_is_in_spreads(recorded):
+    space = neuroopt.Space([-1, -100], [1, 100])
+    problem = recorded(space=space)
+    neuroopt.minimize(problem, "pso:velocity_limit=0.1", max_iter=9, seed=0)
+    longest = abs(np.diff(problem.batches, axis=0)).max(axis=(0, 1))
+    np.testing.assert_allclose(longest, 0.1 * space.spread)
+
+
+def test_a_particle_stops_at_the_bound_and_does_not_wrap(recorded):
+    problem = recorded(2, function=lambda x: x.sum(axis=1))
+    assert neuroopt.minimize(problem, "pso", 5000, seed=0).x.tolist() == [-5, -5]
+    assert (problem.batches[-1] < 0).all()
