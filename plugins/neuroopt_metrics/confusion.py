@@ -8,7 +8,7 @@ import numpy as np
 
 import neuroopt
 from neuroopt import Array, Targets
-from neuroopt_metrics.stepped import Label, SteppedLoss, class_count, position_of, ratio
+from neuroopt_metrics.stepped import SteppedLoss, class_count, position_of, ratio
 
 
 class ConfusionLoss(SteppedLoss, ABC):
@@ -66,7 +66,7 @@ class BalancedAccuracy(ConfusionLoss):
 class F1(ConfusionLoss):
     """1 - F1 of the positive class, or of all classes on average."""
 
-    positive: Label | None = neuroopt.option(
+    positive: bool | int | float | str | None = neuroopt.option(
         None, "The label to find. By default the second of two in sorted order; of more, all."
     )
 

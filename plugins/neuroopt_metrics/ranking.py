@@ -7,10 +7,16 @@ import numpy as np
 
 import neuroopt
 from neuroopt import Array, Targets
-from neuroopt_metrics.stepped import Label, SteppedLoss, class_count, position_of, ratio
+from neuroopt_metrics.sorting import ordered_pairs, quantiles
+from neuroopt_metrics.stepped import (
+    SteppedLoss,
+    class_count,
+    position_of,
+    ratio,
+    weighted_sums,
+)
 
-# Shares of weight that should be equal may differ by rounding.
-_SLACK = 1e-12
+_BLOCK = 1 << 16  # this many scores, and their copies, stay in cache
 
 
 class RankingLoss(SteppedLoss, ABC):
@@ -38,12 +44,15 @@ class RocAuc(RankingLoss):
     """1 - the area under the ROC curve; for more than two classes, the mean of one against rest."""
 
     def shortfalls(self, outputs: Array, targets: Targets) -> Array:
-        scores = outputs if class_count(targets) == 2 else neuroopt.probabilities(outputs)
         members = targets.dense()
-        inside, outside = members @ targets.weights, ~members @ targets.weights
+        inside, outside = (weighted_sums(side, targets.weights) for side in (members, ~members))
         pairs = inside * outside  # 0 for a class that these rows lack
-        areas = ratio(_ordered_pairs(scores, members, targets.weights), pairs)
-        return 1 - ratio(areas @ np.sign(pairs), np.count_nonzero(pairs))
+        step = -(-_BLOCK // outputs[0].size)
+        blocks = (outputs[first : first + step] for first in range(0, len(outputs), step))
+        scores = blocks if class_count(targets) == 2 else map(neuroopt.probabilities, blocks)
+        ordered = [ordered_pairs(block, members, targets.weights) for block in scores]
+        areas = ratio(np.concatenate(ordered), pairs)
+        return 1 - ratio(areas @ np.sign(pairs), np.sign(pairs).sum())
 
     def output_shift(self, outputs: Array, targets: Targets) -> Array:
         """For two classes, move the threshold to where the training rows' accuracy is best."""
@@ -56,33 +65,6 @@ class RocAuc(RankingLoss):
         return -edges[called_negative : called_negative + 2].mean(keepdims=True)
 
 
-def _ordered_pairs(scores: Array, members: Array, weights: Array) -> Array:
-    """The weight of the pairs in which a member outscores an outsider. A tie counts half.
-
-    Membership replaces each float32 score's last bit, so that a plain sort carries it along.
-    That also settles ties one way, and flipping the bit settles them the other way.
-    """
-    keys = np.add(scores, 0, dtype=np.float32).view(np.int32)  # a copy, in which -0.0 is 0.0
-    keys &= ~1
-    keys |= members
-    if weights.min() == weights.max():
-        size, ranks = members.sum(axis=1), np.arange(len(weights), dtype=np.float64)
-        keys.view(np.float32).sort()
-        rank_sums = np.vecdot(keys & 1, ranks)
-        tied = ((keys[..., 1:] ^ keys[..., :-1]) == 1).any(axis=-1)
-        if tied.any():
-            flipped = np.sort((keys[tied] ^ 1).view(np.float32)).view(np.int32)
-            rank_sums[tied] = (rank_sums[tied] + np.vecdot(~flipped & 1, ranks)) / 2
-        return (rank_sums - size * (size - 1) / 2) * weights[0] ** 2
-    halves = []
-    for flip in 0, 1:
-        order = (keys ^ flip).view(np.float32).argsort()
-        ranked = weights[order]
-        inside = ranked * (np.take_along_axis(keys, order, axis=-1) & 1)
-        halves.append(np.vecdot(inside, (ranked - inside).cumsum(axis=-1)) / 2)
-    return np.add(*halves)
-
-
 @dataclass(frozen=True)
 class Sensitivity(RankingLoss):
     """1 - the share of positives found, at the threshold that gives the required specificity."""
@@ -90,7 +72,7 @@ class Sensitivity(RankingLoss):
     specificity: float = neuroopt.option(
         0.95, "The least share of negatives to be called negative.", above=0, maximum=1
     )
-    positive: Label | None = neuroopt.option(
+    positive: bool | int | float | str | None = neuroopt.option(
         None, "The label to find. By default the second of two in sorted order."
     )
 
@@ -98,7 +80,7 @@ class Sensitivity(RankingLoss):
         scores, thresholds, positives = self._operating_point(outputs, targets)
         weights = targets.weights[positives]
         missed = scores.take(positives, axis=1) <= thresholds[:, None]
-        return ratio(np.vecdot(missed, weights), weights.sum())
+        return ratio(weighted_sums(missed, weights), weights.sum())
 
     def output_shift(self, outputs: Array, targets: Targets) -> Array:
         """Put the threshold halfway between the last row it must reject and the first it finds."""
@@ -122,17 +104,4 @@ class Sensitivity(RankingLoss):
         if not len(negatives):
             return scores, scores.min(axis=1) - 1, positives
         rejected = scores.take(negatives, axis=1)
-        return scores, _quantiles(rejected, targets.weights[negatives], self.specificity), positives
-
-
-def _quantiles(scores: Array, weights: Array, share: float) -> Array:
-    """Per genome, the lowest score with `share` of the weight at or below it. Reorders `scores`."""
-    share *= 1 - _SLACK
-    if weights.min() == weights.max():
-        place = int(share * len(weights))
-        scores.partition(place)
-        return scores[:, place]
-    order = scores.argsort()
-    below = weights[order].cumsum(axis=1)
-    genomes, places = np.arange(len(scores)), (below >= share * below[:, -1:]).argmax(axis=1)
-    return scores[genomes, order[genomes, places]]
+        return scores, quantiles(rejected, targets.weights[negatives], self.specificity), positives

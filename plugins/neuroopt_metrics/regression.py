@@ -17,7 +17,7 @@ class AbsoluteError:
     def evaluate(self, outputs: Array, targets: Targets) -> Array:
         errors = outputs - targets.y
         np.abs(errors, out=errors)
-        return np.vecdot(errors, targets.weights).mean(axis=1)
+        return np.einsum("gor,r->g", errors, targets.weights) / targets.n_outputs
 
     def gradient(self, outputs: Array, targets: Targets) -> Array:
         """The derivative with respect to `outputs`, taken as 0 at an exact fit."""

@@ -1,13 +1,11 @@
 """What the classification metrics share: they move in steps, and need their ties broken."""
 
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
 import neuroopt
 from neuroopt import Array, Targets
-
-Label: TypeAlias = bool | int | float | str
 
 _RESOLUTION = 2.0**-30
 
@@ -39,7 +37,7 @@ def class_count(targets: Targets) -> int:
     return max(2, targets.n_outputs)
 
 
-def position_of(positive: Label | None, targets: Targets) -> int:
+def position_of(positive: object, targets: Targets) -> int:
     """Where a label is among the sorted classes. None means the second of two."""
     classes = np.asarray(targets.classes).tolist()
     if positive is None and len(classes) == 2:
@@ -54,3 +52,8 @@ def position_of(positive: Label | None, targets: Targets) -> int:
 def ratio(above: Array, below: Array) -> Array:
     """Divide, with 0 / 0 = 0 as in scikit-learn's metrics."""
     return above / np.maximum(below, 1e-300)
+
+
+def weighted_sums(values: Array, weights: Array) -> Array:
+    """`values @ weights` without BLAS, whose threads and rounding vary with the machine."""
+    return np.einsum("...r,r->...", values, weights)

@@ -1,10 +1,15 @@
 """The fast evaluator: layers, activation and loss fused in one vectorised, threaded kernel."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import neuroopt
+
+# A container sees all the cores of its host, however few it may keep busy.
+_CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class NumbaBackend:
         """Load the kernels, or compile them on first use. Decline if Numba is switched off."""
         import numba
 
-        if numba.config.DISABLE_JIT:
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             return None
         from neuroopt_numba.evaluator import FusedEvaluator
 
@@ -43,7 +48,11 @@ def default_threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # OpenMP allows a list, one number per level of nesting.
     asked = [os.getenv(name, "").split(",")[0] for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")]
-    return max(1, min([cores or 1, *(int(text) for text in asked if text.strip().isdecimal())]))
+    limits = [cores or 1, *(int(text) for text in asked if text.strip().isdecimal())]
+    with suppress(OSError, ValueError):  # there is no such file, or its quota is "max"
+        quota, period = map(int, _CONTAINER_QUOTA.read_text().split())
+        limits.append(quota // period)
+    return max(1, min(limits))
 
 
 @neuroopt.hookimpl

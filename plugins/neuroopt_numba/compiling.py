@@ -4,17 +4,32 @@ import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 # No fastmath: it would let LLVM assume that no genome ever diverges.
-_OPTIONS = {"error_model": "numpy", "boundscheck": False, "no_cfunc_wrapper": True, "_nrt": False}
+_njit: Any = numba.njit  # its annotations lack these options
+_jit = partial(_njit, error_model="numpy", boundscheck=False, no_cfunc_wrapper=True, _nrt=False)
 
-native = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
-inlined = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+native = _jit(no_cpython_wrapper=True)
+inlined = _jit(no_cpython_wrapper=True, forceinline=True)
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's cache, quicker to load from, and no obstacle when it cannot be used."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Skip setting up the compiler, which takes 0.3 s. The kernels need none of its parts."""
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 class _Notice(event.Listener):
@@ -42,9 +57,9 @@ def entry_point(*argument_types: Any) -> Callable[[Any], Any]:
 
     def build(function: Any) -> Any:
         function.__qualname__ += f"_{_VERSION}"  # this names its cache files
-        compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+        compiled = _jit(nogil=True)(function)
         with suppress(RuntimeError):  # no folder can be written, not even the user's cache
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
         with event.install_listener("numba:compile", _NOTICE):
             compiled.compile(argument_types)
         compiled.disable_compile()

@@ -1,5 +1,6 @@
 """The evaluator that hands populations to the compiled kernels."""
 
+import math
 import time
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 import neuroopt
 from neuroopt import Array
-from neuroopt_numba import kernels
+from neuroopt_numba import default_threads, kernels
 from neuroopt_numba.memory import ALIGNMENT
 from neuroopt_numba.plan import (
     BRIER,
@@ -25,8 +26,8 @@ from neuroopt_numba.team import TEAM
 from neuroopt_numba.vectors import PARTS, WIDTH
 from neuroopt_numba.work import workspace_bytes
 
-# In multiply-adds: what makes another thread pay, and how much passes between looks at Ctrl-C.
-_WORK_PER_THREAD = 500_000
+# In multiply-adds: the cost of calling on a thread, and the work between two looks at Ctrl-C.
+_THREAD_COST = 400_000
 _WORK_PER_CALL = 1 << 32
 _SUBTOTALS_PER_CALL = 1 << 22
 
@@ -60,7 +61,7 @@ class FusedEvaluator(neuroopt.Evaluator):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tiles fit one processor and one address, so they are made anew.
-        return type(self), (self.network, self.X, self.targets, self.loss, self.threads)
+        return _restore, (self.network, self.X, self.targets, self.loss, self.threads)
 
     def take(self, rows: Array) -> "FusedEvaluator":
         """The same evaluator over some of the rows."""
@@ -89,10 +90,21 @@ class FusedEvaluator(neuroopt.Evaluator):
 
     def gradients(self, genomes: Array) -> tuple[Array, Array]:
         """The losses `(n,)` and their gradients `(n, dimension)`, for a loss that has them."""
-        if not self._fused:
-            return super().gradients(genomes)
-        gradients = np.empty(genomes.shape)
-        return self._run(GRADIENTS, genomes, gradients, _NO_OUTPUTS), gradients
+        if self._fused or not len(genomes):
+            gradients = np.empty(genomes.shape)
+            return self._run(GRADIENTS, genomes, gradients, _NO_OUTPUTS), gradients
+        with np.errstate(all="ignore"):
+            values, parts = zip(*map(self._chain_rule, self.chunks(genomes)), strict=True)
+        return np.concatenate(values), np.concatenate(parts)
+
+    def _chain_rule(self, genomes: Array) -> tuple[Array, Array]:
+        """For a loss in Python: it gives the outputs' deltas, and the kernel does the rest."""
+        outputs, gradients = self.outputs(genomes), np.empty(genomes.shape)
+        deltas = np.empty_like(outputs)
+        deltas[:] = self.loss.gradient(outputs, self.targets)  # type: ignore[attr-defined]
+        deltas /= self._scale or 1  # the kernel counts in units of the largest row weight
+        self._run(GRADIENTS, genomes, gradients, deltas)
+        return self._score(outputs), gradients
 
     def _outputs(self, mode: int, genomes: Array) -> tuple[Array, Array]:
         outputs = np.empty((len(genomes), self.network.sizes[-1], len(self.X)), np.float32)
@@ -118,7 +130,8 @@ class FusedEvaluator(neuroopt.Evaluator):
         values = np.empty(count)
         if not count:
             return values
-        helpers = min(self.threads, work // _WORK_PER_THREAD, count * plan.bands) - 1
+        # n threads take work / n + n * cost, which is least at this square root.
+        helpers = min(self.threads, math.isqrt(work // _THREAD_COST), count * plan.bands) - 1
         helpers = TEAM.available(helpers) if helpers > 0 else 0
         workspace = np.empty(workspace_bytes(plan, count, helpers + 1), np.uint8)
         began = time.perf_counter()
@@ -140,3 +153,13 @@ class FusedEvaluator(neuroopt.Evaluator):
                 values[one], details[one] = reference.gradients(genomes[one])
             else:
                 values[one] = reference.losses(genomes[one])
+
+
+def _restore(
+    network: neuroopt.Network,
+    X: Array,
+    targets: neuroopt.Targets,
+    loss: neuroopt.Loss,
+    threads: int,
+) -> FusedEvaluator:
+    return FusedEvaluator(network, X, targets, loss, min(threads, default_threads()))

@@ -16,7 +16,7 @@ from neuroopt_numba.vectors import (
     power_below,
 )
 
-_TANH_LIMIT = 9.0
+_TANH_LIMIT = 9.02  # the result there rounds to exactly 1, so a saturated unit has no slope
 _TANH_ABOVE = (1.0, 0.133839752, 0.00349899002, 2.06611623e-05, 1.34196819e-08)
 _TANH_BELOW = (1.0, 0.467172967, 0.0258901833, 0.000329102844, 7.80467232e-07)
 _EXP = (1.0, 0.999999707, 0.499991491, 0.166676365, 0.0418979821, 0.00829031557)

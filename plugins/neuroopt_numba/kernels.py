@@ -11,7 +11,7 @@ from neuroopt_numba.vectors import WIDTH, store
 from neuroopt_numba.work import begin, call_at, finish, take_items
 
 
-def _given(dtype: Any, ndim: int, layout: str = "C") -> Any:
+def _given(dtype: Any, ndim: int, layout: Any = "C") -> Any:
     return types.Array(dtype, ndim, layout, readonly=True)
 
 
@@ -44,11 +44,8 @@ def run(
     """Fill in the results. Return whether any is not finite, and the naps spent on helpers."""
     address = begin(address_of(workspace), address_of(plan), len(genomes), helpers + 1)
     call = call_at(address)
-    call.tiles, call.genomes, call.outputs = (
-        aligned(address_of(tiles)),
-        address_of(genomes),
-        address_of(outputs),
-    )
+    call.tiles, call.genomes = aligned(address_of(tiles)), address_of(genomes)
+    call.outputs = address_of(outputs) if len(outputs) else 0
     offer(seats, helpers, address)
     take_items(address)
     naps = recall(seats, helpers, address, closed_lock)
@@ -83,9 +80,12 @@ def pack(X: Any, y: Any, weights: Any, tiles: Any) -> float:
         tile = floats_at(aligned(address_of(tiles))) + first * lines
         for line in range(lines):
             store(tile + line * WIDTH, line == features)
-        for row in range(min(WIDTH, rows - first)):
-            for line in range(features):
-                tile[line * WIDTH + row] = X[first + row, line]
+        count = min(WIDTH, rows - first)
+        # Unsigned indices spare a test for negative ones.
+        for line in range(features):
+            for row in range(count):
+                tile[line * WIDTH + row] = X[types.uintp(first + row), types.uintp(line)]
+        for row in range(count):
             tile[(features + 1) * WIDTH + row] = weights[first + row] / unit
             for line in range(len(y)):
                 tile[(features + 2 + line) * WIDTH + row] = y[line, first + row]

@@ -37,8 +37,7 @@ def _swap_if(builder: Any, address: Any, expected: Any, new: Any) -> Any:
     return builder.extract_value(outcome, 1)
 
 
-@intrinsic
-def address_of(_: Any, array: Any) -> Any:
+def _address_of(_: Any, array: Any) -> Any:
     """Where an array's data begins."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -47,6 +46,7 @@ def address_of(_: Any, array: Any) -> Any:
     return types.int64(array), lower
 
 
+address_of: Any = intrinsic(_address_of)
 aligned = instruction(
     types.int64,
     lambda b, at: b.and_(b.add(at, _WORD(ALIGNMENT - 1)), _WORD(-ALIGNMENT)),

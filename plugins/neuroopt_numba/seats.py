@@ -26,10 +26,10 @@ _CALLER_SPINS = 10_000
 NAP_MICROSECONDS = 100
 
 # CPython's plain locks exist on every platform and do not need the GIL.
-_acquire = types.ExternalFunction(
+_acquire: Any = types.ExternalFunction(
     "PyThread_acquire_lock_timed", types.intc(types.intp, types.int64, types.intc)
 )
-_release = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
+_release: Any = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
 
 
 def _emit_pause(builder: Any) -> None:

@@ -19,7 +19,7 @@ def _register_shape() -> tuple[int, int]:
     """Four vectors of running sums must fit in half of the processor's registers."""
     if not binding.get_process_triple().startswith("x86"):
         return 4, 4
-    chosen = numba.config.CPU_FEATURES
+    chosen = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
     features = (get_host_cpu_features() if chosen is None else chosen).split(",")
     if "+avx512f" in features:
         return 16, 4
@@ -202,8 +202,7 @@ load_repeated = instruction(
 add_part_sums = instruction(types.none, _add_part_sums, floats, vector)
 
 
-@intrinsic
-def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
+def _polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     """Horner's rule, for coefficients from the constant term up."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -217,3 +216,6 @@ def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
         return result
 
     return vector(x, coefficients), lower
+
+
+polynomial: Any = intrinsic(_polynomial)

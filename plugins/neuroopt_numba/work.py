@@ -58,14 +58,15 @@ def begin(workspace: int, plan_address: int, count: int, threads: int) -> int:
 
 
 @inlined
-def _copy_outputs(plan: Any, outputs: Any, row: int, out: Any) -> None:
-    for k in range(plan.outputs):
-        line, into = outputs + k * WIDTH, out + (k * plan.rows + row)
+def _copy_lines(plan: Any, row: int, source: Any, into: Any, steps: Any) -> None:
+    """Copy a line per output, but no row past the last, between a tile and Python's array."""
+    for _ in range(plan.outputs):
         if row + WIDTH <= plan.rows:
-            store(into, load(line))
+            store(into, load(source))
         else:
             for last in range(plan.rows - row):
-                into[last] = line[last]
+                into[last] = source[last]
+        source, into = source + steps[0], into + steps[1]
 
 
 @native
@@ -78,10 +79,16 @@ def _run_span(call: Any, index: int, first: int, tiles: int, scratch: Any, subto
     for at in range(tiles):
         tile = span + at * plan.tile_length
         outputs = forward(plan, sizes, genome, tile, signals)
+        row = (first + at) * WIDTH
+        shared = floats_at(call.outputs) + (index * plan.outputs * plan.rows + row)
         if plan.mode <= SCORED_OUTPUTS:
-            out = floats_at(call.outputs) + index * plan.outputs * plan.rows
-            _copy_outputs(plan, outputs, (first + at) * WIDTH, out)
-        if plan.mode != OUTPUTS:
+            _copy_lines(plan, row, outputs, shared, (WIDTH, plan.rows))
+        if plan.mode == GRADIENTS and call.outputs:  # a loss in Python gave the outputs' deltas
+            deltas = outputs + plan.signals_length
+            for k in range(plan.outputs):
+                store(deltas + k * WIDTH, 0)
+            _copy_lines(plan, row, shared, deltas, (plan.rows, WIDTH))
+        elif plan.mode != OUTPUTS:
             losses += weighted_losses(plan, tile, outputs)
         if plan.mode == CONFUSIONS:
             add_confusion(plan, tile, outputs, subtotal)
