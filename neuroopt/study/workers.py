@@ -182,6 +182,12 @@ def serve() -> None:
     sys.stdout = sys.stderr
     inbox: queue.SimpleQueue[tuple[Job, dict[str, bytes]]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    with suppress(BrokenPipeError):  # the parent went first
+        _answer(inbox, replies)
+    os._exit(0)
+
+
+def _answer(inbox: "queue.SimpleQueue[Any]", replies: IO[bytes]) -> None:
     _send(replies, "started")
     objects: dict[str, Any] = {}
     methods: set[str] = set()
