@@ -4,14 +4,17 @@ python -m benchmarks.studies [speedup] [overhead] [report]
 """
 
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import neuroopt
 from benchmarks.timing import print_table
+from neuroopt.study.store import Store
 
 OPTIMIZERS = ["ga", "de", "pso", "aco"]
 
@@ -27,8 +30,8 @@ def timed_study(**study):
 def sized_study(run_seconds, total_seconds):
     """A study on wdbc whose runs take about `run_seconds` on this machine."""
     study = {"data": "wdbc", "optimizers": OPTIMIZERS, "hidden": 16}
-    _, probe = timed_study(**study, runs=2, max_evals=5_000, jobs=1)
-    max_evals = round(5_000 * run_seconds / probe.seconds.mean())
+    _, probe = timed_study(**study, runs=2, max_evals=20_000, jobs=1)
+    max_evals = round(20_000 * run_seconds / probe.seconds.mean())
     return study | {"max_evals": max_evals, "runs": round(total_seconds / run_seconds / 4)}
 
 
@@ -44,23 +47,24 @@ def speedup():
 
 def overhead():
     """All that is not the optimizer's own time: splitting, scaling, scoring, pipes and store."""
-    study = sized_study(run_seconds=0.1, total_seconds=20)
-    short, few = timed_study(**study | {"runs": 1}, jobs=1)
-    long, runs = timed_study(**study, jobs=1)
-    start_up = short - few.seconds.sum()
-    per_run = (long - runs.seconds.sum() - start_up) / (len(runs) - len(few))
-    mean = runs.seconds.mean()
+    study = sized_study(run_seconds=0.1, total_seconds=15)
+    saved_at, seconds, add = [], [], Store.add
+
+    def add_and_note(store, planned, outcome):
+        add(store, planned, outcome)
+        saved_at.append(time.perf_counter())
+        seconds.append(outcome.record["seconds"])
+
+    with mock.patch.object(Store, "add", add_and_note):
+        total, _ = timed_study(**study, jobs=1)
+    # The first run of each optimizer follows its imports and warm-up, which a study pays once.
+    first = len(OPTIMIZERS)
+    n, mean = len(seconds[first:]), statistics.mean(seconds[first:])
+    added = (saved_at[-1] - saved_at[first - 1]) / n - mean
+    once = total - sum(seconds) - n * added
     print_table(
-        ["runs", "mean run, ms", "added per run, ms", "share", "start-up per study, s"],
-        [
-            [
-                len(runs),
-                f"{mean * 1e3:.0f}",
-                f"{per_run * 1e3:.1f}",
-                f"{per_run / mean:.1%}",
-                f"{start_up:.1f}",
-            ]
-        ],
+        ["runs", "mean run, ms", "added per run, ms", "share", "once per study, s"],
+        [[n, f"{mean * 1e3:.0f}", f"{added * 1e3:.1f}", f"{added / mean:.1%}", f"{once:.1f}"]],
     )
 
 

@@ -53,6 +53,8 @@ def _heading(dataset: Mapping[str, Any]) -> str:
     facts = [f"{dataset['runs']} run{'s' * (dataset['runs'] > 1)} of {budget}"]
     are_weights = dataset["network"] and "select" not in dataset["network"]
     facts.append(f"{dataset['dimension']:,} {'weights' if are_weights else 'variables'}")
+    if alpha := (dataset["network"] or {}).get("alpha"):
+        facts.append(f"alpha {alpha:g}")
     split = dataset["split"] or {}
     if dataset["scored_on_training_rows"]:
         facts.append("scored on its training rows")

@@ -17,7 +17,8 @@ from neuroopt.data.splits import Split
 from neuroopt.study.protocol import Made, Trial
 from neuroopt.study.selecting import make_selection
 
-DEFAULT_NETWORK = {"hidden_layer_sizes": (8,), "activation": "tanh", "alpha": 0.0}
+DEFAULT_HIDDEN = (8,)
+DEFAULT_ALPHA = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,12 @@ class TableProblem:
 
     @property
     def default_network(self) -> dict[str, Any]:
-        loss = "log_loss" if self.units.is_classification else "squared_error"
-        return DEFAULT_NETWORK | {"loss": loss}
+        return {
+            "hidden_layer_sizes": DEFAULT_HIDDEN,
+            "loss": "log_loss" if self.units.is_classification else "squared_error",
+            # On XOR's four rows the penalty would make all-zero weights the best network.
+            "alpha": 0.0 if self.units.scored_on_training_rows else DEFAULT_ALPHA,
+        }
 
     def make(self, trial: Trial) -> Made:
         """Fit the preprocessing on the training rows alone."""
