@@ -15,7 +15,7 @@ from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights, finite_numbers
 from neuroopt.models import nested
 from neuroopt.models.fitting import Settings, class_weights
-from neuroopt.models.frames import as_numeric_frame
+from neuroopt.models.frames import as_numeric_frame, without_gaps
 from neuroopt.models.selecting import select_and_fit
 
 _WITH_OPTIONS = ("optimizer", "loss", "backend")
@@ -88,12 +88,10 @@ class _NeuroEstimator(BaseEstimator):
         cold = not self.__sklearn_is_fitted__()
         return validate_data(self, as_numeric_frame(X), y, reset=cold, dtype=_FLOATS, **checks)
 
-    def _train(self, X: Array, y: Array, n_classes: int, weights: Any, groups: Any) -> Self:
+    def _train(self, X: Array, y: Array, n_classes: int, **given: Any) -> Self:
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         start = getattr(self, "network_", None)
-        fit, self.selected_inputs_ = select_and_fit(
-            X, y, n_classes, settings, sample_weight=weights, groups=groups, start=start
-        )
+        fit, self.selected_inputs_ = select_and_fit(X, y, n_classes, settings, start=start, **given)
         self.network_ = fit.network
         self.n_outputs_ = len(fit.network.intercepts[-1])
         self.loss_, self.stop_reason_, self.backend_ = fit.loss, fit.stop_reason, fit.backend
@@ -182,12 +180,19 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Train. Early stopping keeps the rows of each of `groups` on one side of its split."""
-        X, labels = self._begin_fit(X, y)
+        X, labels = self._begin_fit(X, without_gaps(y))
         positions = self._encode(labels)
         weights = check_row_weights(sample_weight, len(X))
         if self.class_weight is not None:
             weights = weights * self._class_weights(positions, weights)
-        return self._train(X, positions, len(self.classes_), weights, groups)
+        return self._train(
+            X,
+            positions,
+            len(self.classes_),
+            labels=self.classes_,
+            sample_weight=weights,
+            groups=groups,
+        )
 
     def predict(self, X: Any) -> Array:
         """The likeliest label of each row."""
@@ -207,10 +212,8 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
 
     def _class_weights(self, positions: Array, weights: Array) -> Array:
         if isinstance(self.class_weight, Mapping):
-            given = compute_class_weight(
-                dict(self.class_weight), classes=self.classes_, y=self.classes_
-            )
-            return given[positions]
+            wanted, known = dict(self.class_weight), self.classes_
+            return compute_class_weight(wanted, classes=known, y=known)[positions]
         return class_weights(positions, len(self.classes_), self.class_weight, weights)
 
     def _encode(self, labels: Array) -> Array:
@@ -276,7 +279,8 @@ class NeuroRegressor(MultiOutputMixin, RegressorMixin, _NeuroEstimator):
     ) -> Self:
         """Train. Early stopping keeps the rows of each of `groups` on one side of its split."""
         X, targets = self._begin_fit(X, y, multi_output=True)
-        return self._train(X, finite_numbers("y", targets, np.float64), 0, sample_weight, groups)
+        numbers = finite_numbers("y", targets, np.float64)
+        return self._train(X, numbers, 0, sample_weight=sample_weight, groups=groups)
 
     def predict(self, X: Any) -> Array:
         """Predictions: `(rows,)` for one target, otherwise `(rows, targets)`."""

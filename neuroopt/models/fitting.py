@@ -1,7 +1,7 @@
 """From a table of numbers to a trained network, without importing scikit-learn."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -79,15 +79,17 @@ class Rows:
 class ScaledTable:
     """Training rows with their scaling: it makes problems, and turns genomes into networks."""
 
-    def __init__(self, rows: Rows, n_classes: int, settings: Settings) -> None:
-        self.rows, self.n_classes, self.settings = rows, n_classes, settings
+    def __init__(
+        self, rows: Rows, n_classes: int, settings: Settings, labels: ArrayLike | None = None
+    ) -> None:
+        self.rows, self.n_classes, self.settings, self.labels = rows, n_classes, settings, labels
         self.inputs = Scaling.fit(rows.X, rows.weights, level_flags=True)
         self.outputs = None if n_classes else Scaling.fit(rows.y, rows.weights)
         self.loss = self._resolve_loss()
 
     def problem(self, rows: Rows, hidden: int | Iterable[int], alpha: float) -> NetworkProblem:
         """The problem of fitting `rows`, scaled like the training rows."""
-        return NetworkProblem(
+        problem = NetworkProblem(
             self.inputs.apply(rows.X),
             self.outputs.apply(rows.y) if self.outputs else rows.y,
             hidden,
@@ -100,6 +102,11 @@ class ScaledTable:
             classes=np.arange(self.n_classes) if self.n_classes else None,
             backend=self.settings.backend,
         )
+        if self.n_classes and self.labels is not None:
+            # Set afterwards, because the problem would sort them and so reorder the outputs.
+            evaluator = problem.evaluator
+            evaluator.targets = replace(evaluator.targets, classes=np.asarray(self.labels))
+        return problem
 
     def network(self, problem: NetworkProblem, genome: Array) -> DenseNetwork:
         """A genome as a network on raw values."""
@@ -133,19 +140,21 @@ def fit_network(
     n_classes: int,
     settings: Settings,
     *,
+    labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     start: DenseNetwork | None = None,
 ) -> Fit:
     """Train on finite `X`. `y` holds class positions, or with `n_classes=0` numbers to predict.
 
-    Early stopping keeps each of `groups` on one side. `start` is a network to go on from.
+    `labels` names the classes, for a loss such as `f1:positive=sick`. Early stopping keeps each
+    of `groups` on one side. `start` is a network to go on from.
     """
     rng = generator(settings.random_state)
     targets = y if n_classes else np.asarray(y, float).reshape(len(y), -1)
     rows = Rows(X, targets, check_row_weights(sample_weight, len(X)))
     training, held_out = _split(rows, n_classes, groups, settings, rng)
-    table = ScaledTable(training, n_classes, settings)
+    table = ScaledTable(training, n_classes, settings, labels)
 
     n_rows, hidden = len(training.X), settings.hidden_layer_sizes
     if hidden is None and start:

@@ -23,6 +23,13 @@ def as_numeric_frame(X: Any) -> Any:
     return type(X)(values, columns=X.columns, copy=False)
 
 
+def without_gaps(labels: Any) -> Any:
+    """Refuse pandas labels with a gap, which scikit-learn would meet with a TypeError."""
+    if hasattr(labels, "isna") and np.any(labels.isna()):
+        raise NeurooptError("y has missing labels (NaN). Leave those rows out.")
+    return labels
+
+
 def _numbers(table: Any) -> Any:
     kinds = {dtype.kind for dtype in np.atleast_1d(table.dtypes)}
     if kinds & set("mMc"):

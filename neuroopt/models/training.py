@@ -137,6 +137,7 @@ class _Trainer:
             dataset.y[rows],
             len(dataset.classes),
             self.settings,
+            labels=dataset.classes,
             sources=[item.column for item in preprocessor.inputs],
             sample_weight=self._weights(rows),
             groups=None if dataset.groups is None else dataset.groups[rows],
