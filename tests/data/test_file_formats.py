@@ -105,7 +105,9 @@ def test_a_table_of_words_may_have_a_header_or_not(read):
 @pytest.mark.parametrize("header", ["400,410,420,kind", "0,1,2,3"])
 def test_numbers_can_be_names(read, header):
     rows = "".join(f"0.{row},0.5,0.7,{'ab'[row % 2]}\n" for row in range(1, 20))
-    assert read(f"{header}\n{rows}").feature_names == header.split(",")[:3]
+    dataset = read(f"{header}\n{rows}")
+    assert dataset.feature_names == header.split(",")[:3]
+    assert "--no-header" in dataset.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,8 @@ def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Ta
     keys = {column_key(name) for name in expected if not is_number(name)}
     names, start = _find_header(grid, head, header, keys)
     notes = []
+    if header is None and names is not None and _holds_numbers(names):
+        notes.append("Took a first row of numbers as column names; --no-header makes it data.")
     if names is not None and _is_second_header(head[start:]):
         if _names_better(head[start], names, keys):
             names = head[start]
@@ -140,7 +142,9 @@ def _holds_numbers(cells: Row) -> bool:
 def _is_header(row: Row, body: Sequence[Row], keys: set[str]) -> bool | None:
     """Weigh a row against the rows below it. None means that it could be either."""
     named = [cell for cell in row if cell]
-    if len(named) > 2 and named == [str(position) for position in range(len(named))]:
+    # Positions as names, as pandas writes them. From 1, a short run could well be data.
+    origin = int(len(named) > 4 and named[0] == "1")
+    if len(named) > 2 and named == [str(origin + position) for position in range(len(named))]:
         return True
     if all(map(_is_word, row)) and body and any(map(is_number, body[0])):
         body = [other for other in body if other != row]  # Joined files repeat their header.
