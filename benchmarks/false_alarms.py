@@ -73,4 +73,4 @@ def rows(n_studies):
 
 if __name__ == "__main__":
     header = ["data", "optimizers", "runs", "studies", "any claim", "without Holm's correction"]
-    print_table(header, rows(int(sys.argv[1]) if len(sys.argv) > 1 else 400))
+    print_table(header, rows(int(sys.argv[1]) if len(sys.argv) > 1 else 300))

@@ -58,7 +58,13 @@ def test_latex_escapes():
 
 @pytest.mark.parametrize(
     ("value", "text"),
-    [(0.5, "0.500"), (99.96, "100"), (20000, "20,000"), (1.5e-7, "1.50e-07"), (-0.0, "0")],
+    [
+        (0.5, "0.500"),
+        (99.96, "100"),
+        (20000, "20,000"),
+        (1.5e-7, "1.50e\N{MINUS SIGN}7"),
+        (-0.0, "0"),
+    ],
 )
 def test_numbers(value, text):
     assert number(value) == text

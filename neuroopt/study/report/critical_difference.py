@@ -30,7 +30,7 @@ def tied_groups(order: Sequence[str], tests: pd.DataFrame) -> list[tuple[str, ..
             groups.append(tuple(order[start:end]))
             reached = end
     settled = distinct | {frozenset(pair) for group in groups for pair in combinations(group, 2)}
-    return [*groups, *(pair for pair in combinations(order, 2) if set(pair) not in settled)]
+    return [*groups, *(pair for pair in combinations(order, 2) if frozenset(pair) not in settled)]
 
 
 def diagram(ranks: pd.DataFrame, tests: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
@@ -61,13 +61,13 @@ def diagram(ranks: pd.DataFrame, tests: pd.DataFrame, looks: Mapping[str, Look])
         on_left = k < n / 2
         x, y = at(rank[optimizer]), first_row + _ROW * (k if on_left else n - 1 - k)
         edge, away = (side - 0.15, -0.06) if on_left else (width - side + 0.15, 0.06)
-        line = looks[optimizer].line | {"markersize": 6, "linewidth": 1.1}
-        axes.plot([x, x, edge], [0, y, y], markevery=[0], **line)
+        (stem,) = axes.plot([x, x, edge], [0, y, y], markevery=[0], **looks[optimizer].line)
+        stem.set(markersize=6, linewidth=1.1)
         align = "right" if on_left else "left"
         axes.text(edge + away, y, labels[optimizer], ha=align, va="center")
     for k, group in enumerate(groups):
         xs, ys = [at(rank[o]) for o in group], [0.17 + _BAR * k] * len(group)
         neighbours = order.index(group[-1]) - order.index(group[0]) < len(group)
-        stroke = {"linewidth": 2.6} if neighbours else {"linewidth": 0.9, "linestyle": ":"}
-        axes.plot(xs, ys, color=INK, marker="o", markersize=3.4, zorder=3, **stroke)
+        stroke, weight = ("o-", 2.6) if neighbours else ("o:", 0.9)
+        axes.plot(xs, ys, stroke, color=INK, linewidth=weight, markersize=3.4, zorder=3)
     return figure

@@ -11,7 +11,7 @@ from neuroopt.study.report import critical_difference, curves, score_plots
 from neuroopt.study.report.style import Look
 from neuroopt.study.results import Study
 from neuroopt.study.statistics.scores import COST, HELD_OUT, LOSS, NOT_HELD_OUT, Scores
-from neuroopt.study.statistics.wording import capitalised, counted, metric_name
+from neuroopt.study.statistics.wording import capitalised, metric_name
 
 # A figure fits a page. Cases beyond the last page are in the tables only.
 PANELS_PER_FIGURE, MOST_PANELS = 20, 60
@@ -65,7 +65,8 @@ def _of_histories(
     has_baseline = any(look.baseline for look in looks.values())
     loss = study.statistics.titles[LOSS].removeprefix("final ")
     for clock, label in curves.CLOCKS.items():
-        unit, shared = label.lower(), {"histories": study.histories, "looks": looks, "clock": clock}
+        unit = label.lower()
+        shared: dict[str, Any] = {"histories": study.histories, "looks": looks, "clock": clock}
         caution = " Times depend on the machine and its load." * (clock == "seconds")
         yield from _pages(
             "convergence",
@@ -173,12 +174,11 @@ def _of_ranks(study: Study, looks: Mapping[str, Look]) -> Iterator[Plot]:
     analysis = study.statistics
     for family in analysis.families:
         ranks = analysis.ranks[analysis.ranks["measure"] == family.measure]
-        if family.across and (n := ranks["datasets"].iloc[0]) > 1:
+        if family.across and ranks["datasets"].iloc[0] > 1:
             yield Plot(
                 "tests",
                 f"critical_difference_{family.measure}",
-                f"Critical differences in {analysis.titles[family.measure]}, over "
-                + counted(n, "data set"),
+                f"Critical differences in {analysis.titles[family.measure]}, over {family.extent}",
                 "A bar joins optimizers that the tests across data sets do not tell apart, and a "
                 "dotted line joins just its two ends."
                 if family.alpha

@@ -1,6 +1,7 @@
 """Numbers rounded for reading."""
 
 import math
+import re
 
 NONE = "\N{EN DASH}"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -14,7 +15,7 @@ def number(value: float) -> str:
         text = f"{value + 0.0:,.0f}"
     else:
         text = f"{value:#.3g}" if abs(value) >= 1e-3 else f"{value:.2e}"
-    return "\N{MINUS SIGN}" + text[1:] if value < 0 else text
+    return re.sub("(?<=e[-+])0", "", text).replace("-", "\N{MINUS SIGN}")
 
 
 def score(value: float) -> str:

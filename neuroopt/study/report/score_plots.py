@@ -59,7 +59,7 @@ def bars(summaries: Mapping[str, pd.DataFrame], looks: Mapping[str, Look], of: s
         mean, low, high = summary[["score", "score_low", "score_high"]].to_numpy(float).T
         left, right = fit_axis(axes, "x", np.r_[0, mean, low, high])
         axes.set_xlim(left if (np.fmin(low, mean) < 0).any() else 0, right + 0.2 * (right - left))
-        rows = np.flatnonzero(~np.isnan(mean))
+        rows = np.flatnonzero(~np.isnan(mean)).tolist()
         colours = np.array([look.colour for look in looks.values()])[rows]
         boxes = [_box(0, mean[row], row) for row in rows]
         axes.add_artist(PolyCollection(boxes, facecolors=colours, linewidths=0, alpha=0.8))

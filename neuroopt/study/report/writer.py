@@ -72,7 +72,7 @@ def write_report(study: Study, pdf: bool = False) -> Path:
         write_csv(table.data, place(f"tables/{table.name}.csv"))
         _write(place(f"tables/{table.name}.md"), formats.markdown(table).encode())
         _write(place(f"tables/{table.name}.tex"), formats.latex(table).encode())
-    _write(folder / "report.html", _page(study, looks, figures, shown).encode())
+    _write(folder / "report.html", _page(study, looks, figures, shown).encode(errors="replace"))
     for name in set(earlier) - set(written):
         (folder / name).unlink(missing_ok=True)
     _write(folder / _MANIFEST, json.dumps({"version": 1, "files": written}).encode())
@@ -127,6 +127,10 @@ def _page(
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["counted"] = counted
+    # Where a long optimizer spec may wrap in a narrow column.
+    environment.filters["breakable"] = lambda name: (
+        re.split(r"(?<=[:,_+])", name) if len(name) > 14 else [name]
+    )
     sections = [
         {
             "id": key,

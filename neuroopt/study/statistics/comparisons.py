@@ -104,8 +104,8 @@ def _one_score_per_dataset(scores: list[Scores], ranked: Array) -> tuple[Array, 
     """Average a data set's networks and training sizes, over runs that all have finished."""
     means, has_unit = defaultdict(list), {}
     for of_case in scores:
-        complete = ~np.isnan(of_case.merits[:, ranked]).any(axis=1)
-        if complete.any():
+        complete = np.flatnonzero(~np.isnan(of_case.merits[:, ranked]).any(axis=1))
+        if len(complete):
             means[of_case.problem].append(_mean_merits(of_case, complete)[ranked])
             has_unit[of_case.problem] = of_case.lower_is_better
     return np.array([np.mean(m, axis=0) for m in means.values()]), np.array([*has_unit.values()])

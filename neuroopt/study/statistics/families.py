@@ -15,7 +15,8 @@ import pandas as pd
 from neuroopt.core.space import Array
 from neuroopt.study.statistics import comparisons, inference
 from neuroopt.study.statistics.inference import ALPHA
-from neuroopt.study.statistics.scores import MEASURES, Scores
+from neuroopt.study.statistics.scores import HELD_OUT, MEASURES, Scores
+from neuroopt.study.statistics.wording import counted
 
 # The main question keeps nearly the whole error rate, so that asking the others costs it little.
 MAIN_ALPHA = 0.04
@@ -29,6 +30,12 @@ class Family:
     across: bool
     alpha: float
     tests: pd.DataFrame
+
+    @property
+    def extent(self) -> str:
+        """What a family across data sets rests on. Losses also come from test functions."""
+        noun = "data set" if self.measure == HELD_OUT else "problem"
+        return counted(self.tests["datasets"].iloc[0], noun)
 
     def has_too_few_runs(self, dataset: str) -> bool:
         """Whether even runs that do not overlap at all would, by themselves, not be significant."""

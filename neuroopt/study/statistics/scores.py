@@ -102,7 +102,7 @@ def _of_case(case: str, runs: dict[str, Array], n_optimizers: int) -> Iterator[S
     held_out = bool(runs["held_out"].all())
     overlap = _overlap(runs) if held_out else 0.0
 
-    def spread(values: Array, fill: float = np.nan) -> Array:
+    def spread(values: Array | bool, fill: float = np.nan) -> Array:
         matrix = np.full((len(numbers), n_optimizers), fill)
         matrix[row, runs["column"]] = values
         return matrix

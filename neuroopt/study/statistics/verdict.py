@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from neuroopt.study.statistics.families import Family, datasets_needed
-from neuroopt.study.statistics.scores import HELD_OUT, LOSS
+from neuroopt.study.statistics.scores import LOSS
 from neuroopt.study.statistics.wording import capitalised, counted, listed
 
 _MOST_CASES_NAMED, _LONGEST_SENTENCE = 4, 170
@@ -34,10 +34,10 @@ def headline(
         return "This study is too small to decide between the optimizers."
     on, shown = titles[main.measure], _shown(main.tests)
     if shown.empty:
-        where = " across the data sets" if main.across else ""
+        where = f" across {main.extent}" if main.across else ""
         return f"No difference in {on} is shown between the optimizers{where}."
     if main.across:
-        where = f"across {counted(main.tests['datasets'].iloc[0], 'data set')}"
+        where = f"across {main.extent}"
         needed = len(names) - 1
     else:
         cases = main.tests["dataset"].unique()
@@ -74,10 +74,10 @@ def size_limits(families: list[Family]) -> list[Statement]:
     first = next((family.measure for family in families), None)
     for family in (f for f in families if f.measure == first and not f.alpha):
         if family.across:
-            have, need = family.tests["datasets"].iloc[0], datasets_needed(len(family.tests))
-            kind = "held-out data set" if first == HELD_OUT else "problem"
+            have = family.extent.replace("data set", "held-out data set")
+            need = datasets_needed(len(family.tests))
             sentences.append(
-                f"With {counted(have, kind)} the study is too small to say which optimizer is "
+                f"With {have} the study is too small to say which optimizer is "
                 f"better in general: that takes at least {need}."
             )
         else:
@@ -87,7 +87,7 @@ def size_limits(families: list[Family]) -> list[Statement]:
 
 
 def _across(family: Family, optimizers: list[str]) -> str:
-    where = f"Across {counted(family.tests['datasets'].iloc[0], 'data set')}"
+    where = f"Across {family.extent}"
     shown = _shown(family.tests)
     if shown.empty:
         return f"{where}, no difference is shown."
