@@ -139,8 +139,8 @@ class FusedEvaluator(neuroopt.Evaluator):
             numbers, self._tiles, genomes, self._scale, values, details, outputs, workspace,
             TEAM.seats, helpers, TEAM.closed_lock,
         )  # fmt: skip
-        if naps:
-            TEAM.note_wait(naps, time.perf_counter() - began)
+        if helpers:
+            TEAM.account(time.perf_counter() - began, naps)
         if overflowed and mode in (LOSSES, GRADIENTS):
             self._redo_in_float64(mode, genomes, values, details)
         return values

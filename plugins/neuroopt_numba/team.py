@@ -13,8 +13,12 @@ from neuroopt_numba import kernels
 from neuroopt_numba.seats import NAP_MICROSECONDS, SEAT_WORDS
 
 _MOST_HELPERS = 1024
-# After losing time to a helper that the system put aside, callers work alone this much longer.
-_REST_PER_STALL = 30
+# A nap lasts about twice as long as asked. A call with helpers saves at least this share of itself.
+_NAP_SECONDS = 2e-6 * NAP_MICROSECONDS
+_SAVED_SHARE = 0.25
+# In seconds. Credit lets helpers outlast a rare stall; a debt is paid by working without them.
+_MOST_CREDIT = 0.02
+_REST_PER_DEBT = 30
 _LONGEST_REST = 1.0
 _SECONDS_BETWEEN_PLACINGS = 0.005
 
@@ -43,7 +47,7 @@ class Team:
         self._hiring = threading.Lock()
         self._size = 0
         self._thread_ids: list[int] = []
-        self._resting_until = self._next_placing = 0.0
+        self._credit = self._resting_until = self._next_placing = 0.0
         self._avoided_core = -1
         self.seats = self._seats.ctypes.data
         self.closed_lock = _closed_lock()
@@ -60,10 +64,16 @@ class Team:
             self._keep_off_this_core()
         return min(wanted, self._size)
 
-    def note_wait(self, naps: int, seconds: float) -> None:
-        """Rest the helpers if waiting for them took much of a call: the machine is busy."""
-        if naps * NAP_MICROSECONDS * 1e-6 > seconds / 5:
-            self._resting_until = time.monotonic() + min(_REST_PER_STALL * seconds, _LONGEST_REST)
+    def account(self, seconds: float, naps: int) -> None:
+        """Rest the helpers when waiting for them costs more than they save: the machine is busy."""
+        waited = naps * _NAP_SECONDS
+        saved = _SAVED_SHARE * seconds if waited < _SAVED_SHARE * seconds else 0
+        self._credit = min(self._credit + saved - waited, _MOST_CREDIT)
+        if self._credit < 0:
+            self._resting_until = time.monotonic() + min(
+                -_REST_PER_DEBT * self._credit, _LONGEST_REST
+            )
+            self._credit = 0.0
 
     def _keep_off_this_core(self) -> None:
         """Linux, above all in a virtual machine, tends to wake a thread on its waker's core."""

@@ -124,3 +124,13 @@ def test_memory_stays_within_three_times_the_data():
     added = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert added < 2 * X.nbytes
+
+
+def test_helpers_outlast_a_rare_stall_but_rest_after_costly_ones(monkeypatch):
+    monkeypatch.setattr(team, "_LONGEST_REST", 1000)
+    helpers = team.Team()
+    helpers.account(seconds=1.0, naps=0)
+    helpers.account(seconds=0.004, naps=20)
+    assert helpers.available(1) == 1
+    helpers.account(seconds=20.0, naps=100_000)
+    assert helpers.available(1) == 0
