@@ -1,0 +1,19 @@
+"""Turn a file made by `neuroopt compress` back into an image."""
+
+import argparse
+
+import neuroopt_imaging
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--out", metavar="IMAGE", required=True, help="a .png, .tif or .nii.gz")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Say what was written."""
+    image = neuroopt_imaging.decompress_image(args.file, args.out)
+    print(
+        f"Wrote {args.out}: {image.size_text}, {image.pixels.dtype}, a lossy copy of the original."
+    )

@@ -1,0 +1,1 @@
+"""Coding image blocks with a network that has a narrow hidden layer."""

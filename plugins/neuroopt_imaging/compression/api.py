@@ -1,0 +1,125 @@
+"""Compress an image to a file, say what was lost, and get it back."""
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from skimage.metrics import structural_similarity
+
+import neuroopt
+from neuroopt import Array, NeurooptError, Optimizer
+from neuroopt_imaging.checks import check_whole
+from neuroopt_imaging.compression import blocks, codec, coded_file
+from neuroopt_imaging.files.cases import Item, as_image
+from neuroopt_imaging.files.image import Image, check_size
+from neuroopt_imaging.files.sources import PathLike, check_writable_format, write_image
+
+DEFAULT_OPTIMIZER = "de:share=0.1+adam:batch_size=none"
+
+
+@dataclass(frozen=True)
+class Compression:
+    """What a compressed file costs and keeps. The scores are of the file, read back.
+
+    Attributes:
+        raw_bytes: Of the pixels without any compression.
+        source_bytes: Of the file that was read, if there was one.
+        peak: What PSNR and SSIM take as full scale.
+    """
+
+    bytes: int
+    raw_bytes: int
+    source_bytes: int | None
+    psnr: float
+    ssim: float
+    peak: int
+
+    @property
+    def ratio(self) -> float:
+        """Raw bytes per byte of the file, decoder and header included."""
+        return self.raw_bytes / self.bytes
+
+
+def compress_image(
+    image: Item,
+    out: PathLike,
+    *,
+    code_size: int | None = None,
+    block: int = 8,
+    bits: int | None = None,
+    optimizer: str | Optimizer = DEFAULT_OPTIMIZER,
+    max_evals: int = 20_000,
+    seed: int = 0,
+) -> Compression:
+    """Write a lossy copy of a file or array, with `code_size` numbers per `block` x `block` pixels.
+
+    `code_size` defaults to an eighth of the pixels in a block, and half as many again for colour.
+    """
+    neuroopt.check_output(out, [image])
+    source = as_image(image)
+    pixels = source.channels()
+    if pixels.dtype == bool:
+        pixels = pixels * np.uint8(255)
+    if pixels.dtype.name not in coded_file.DTYPES:
+        raise NeurooptError(
+            f"{source.name} holds {pixels.dtype.name}, not 8 or 16-bit whole numbers."
+        )
+    check_whole("block", block, 1, math.isqrt(coded_file.MAX_BLOCK_VALUES // len(pixels)))
+    check_whole("code_size", code_size, 1, len(pixels) * block * block)
+    check_whole("bits", bits, 1, 16)
+    check_size(
+        f"{source.name}, in blocks,", (len(pixels) * block**2, *blocks.grid_of(pixels.shape, block))
+    )
+    code_size = code_size or math.ceil(block * block / 8 * (1.5 if len(pixels) > 1 else 1))
+
+    mean, covariance = codec.moments(pixels, block)
+    decoder = codec.train_decoder(covariance, code_size, optimizer, max_evals, seed)
+    coded_file.save(codec.encode(pixels, block, mean, covariance, decoder, bits), source, out)
+
+    restored, peak = coded_file.load(out).pixels, peak_of(pixels)
+    on_disk = isinstance(image, str | os.PathLike) and Path(image).is_file()
+    return Compression(
+        bytes=Path(out).stat().st_size,
+        raw_bytes=pixels.nbytes + (0 if source.alpha is None else source.alpha.nbytes),
+        source_bytes=Path(str(image)).stat().st_size if on_disk else None,
+        psnr=psnr(pixels, restored, peak),
+        ssim=ssim(pixels, restored, peak),
+        peak=peak,
+    )
+
+
+def decompress_image(file: PathLike, out: PathLike | None = None) -> Image:
+    """Decode a compressed file, and write it as PNG, TIFF or NIfTI if `out` is given."""
+    if out is not None:
+        check_writable_format(out)
+        neuroopt.check_output(out, [file])
+    image = coded_file.load(file)
+    if out is not None:
+        write_image(image, out)
+    return image
+
+
+def peak_of(pixels: Array) -> int:
+    """255 for 8 bits. Scans use a part of 16 bits, so 65,535 would flatter them."""
+    return 255 if pixels.itemsize == 1 else max(1, int(pixels.max()) - int(pixels.min()))
+
+
+def psnr(original: Array, restored: Array, peak: int) -> float:
+    """In decibels; infinite for an exact copy."""
+    pairs = zip(blocks.strips(original, 8), blocks.strips(restored, 8), strict=True)
+    error = sum(np.square(np.subtract(a, b, dtype=float)).sum() for a, b in pairs) / original.size
+    return 10 * math.log10(peak**2 / error) if error else math.inf
+
+
+def ssim(original: Array, restored: Array, peak: int) -> float:
+    """The mean over channels and slices; NaN for an image under 3 pixels wide."""
+    window = min(7, *(n - 1 + n % 2 for n in original.shape[2:]))
+    if window < 3:
+        return math.nan
+    scores = [
+        structural_similarity(original[at], restored[at], win_size=window, data_range=peak)
+        for at in np.ndindex(original.shape[:2])
+    ]
+    return float(np.mean(scores))

@@ -1,0 +1,161 @@
+"""An image or volume in memory, with its geometry and nothing about the patient."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from nibabel import orientations
+from numpy.typing import ArrayLike
+
+from neuroopt import Array, NeurooptError
+
+MAX_VALUES = 600_000_000
+MAX_CHANNELS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A picture is a volume of one slice.
+
+    Attributes:
+        pixels: `(channels, slices, rows, columns)`, as stored.
+        name: What messages call it.
+        format: "picture", "tiff", "nifti" or "dicom".
+        spacing: Millimetres between slices, rows and columns, if known.
+        affine: From (column, row, slice) to RAS millimetres, if known.
+        space_codes: NIfTI's qform and sform codes, which say what `affine` refers to.
+        rescale: The slope and intercept that turn stored values into measurements.
+        inverted: Whether low values are shown white.
+        alpha: Opacity `(slices, rows, columns)`, unless all is opaque.
+        palette: The colours `(n, 3)` to which `pixels` are indices.
+        lossy: Whether the file is a JPEG.
+    """
+
+    pixels: Array
+    name: str = "the image"
+    format: str = "picture"
+    spacing: tuple[float, ...] | None = None
+    affine: Array | None = None
+    space_codes: tuple[int, int] = (1, 1)
+    rescale: tuple[float, float] = (1.0, 0.0)
+    inverted: bool = False
+    alpha: Array | None = None
+    palette: Array | None = None
+    lossy: bool = False
+
+    def __post_init__(self) -> None:
+        if self.pixels.dtype.kind not in "buif" or not self.pixels.size:
+            raise NeurooptError(f"{self.name} is empty, or its pixels are not real numbers.")
+        if len(self.pixels) > MAX_CHANNELS:
+            raise NeurooptError(
+                f"{self.name} has {len(self.pixels)} channels or time points, past the limit of "
+                f"{MAX_CHANNELS}."
+            )
+        if self.spacing is not None and not all(0 < size < math.inf for size in self.spacing):
+            raise NeurooptError(f"{self.name} has the impossible pixel spacing {self.spacing}.")
+
+    @classmethod
+    def from_array(
+        cls, array: ArrayLike, spacing: Sequence[float] | None = None, colour: bool | None = None
+    ) -> "Image":
+        """From `(rows, columns)` or `(slices, rows, columns)`, with `spacing` in that order.
+
+        With `colour`, a last axis holds the channels: by default, if it is 3 or 4 long (RGBA).
+        """
+        values, alpha = np.asarray(array), None
+        if colour is None:
+            colour = values.ndim > 2 and values.shape[-1] in (3, 4)
+            if colour and values.shape[-1] == 4:
+                values, alpha = values[..., :3], values[..., 3]
+        pixels = np.moveaxis(values, -1, 0) if colour else values[None]
+        ndim = pixels.ndim - 1
+        if ndim not in (2, 3):
+            raise NeurooptError(f"an image must have 2 or 3 axes, got the shape {values.shape}.")
+        if spacing is not None and len(spacing) != ndim:
+            raise NeurooptError(f"spacing must have {ndim} numbers, got {spacing!r}.")
+        sizes = None if spacing is None else tuple(map(float, (spacing[0], *spacing)[-3:]))
+        return cls(pixels if ndim == 3 else pixels[:, None], spacing=sizes).with_alpha(alpha)
+
+    def with_alpha(self, alpha: Array | None) -> "Image":
+        """The image with an opacity, which is dropped if it hides nothing."""
+        if alpha is None or alpha.min() == alpha.max() > 0:
+            return self
+        return replace(self, alpha=alpha.reshape(self.shape))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Slices, rows and columns."""
+        return self.pixels.shape[1:]
+
+    @property
+    def ndim(self) -> int:
+        """2 for a picture, 3 for a volume."""
+        return 2 if self.shape[0] == 1 else 3
+
+    @property
+    def size_text(self) -> str:
+        """Width x height, then depth."""
+        return " x ".join(map(str, self.shape[::-1][: self.ndim]))
+
+    @property
+    def array(self) -> Array:
+        """The pixels, laid out as `from_array` takes them."""
+        values = self.channels() if self.ndim == 3 else self.channels()[:, 0]
+        return values[0] if len(values) == 1 else np.moveaxis(values, 0, -1)
+
+    def channels(self) -> Array:
+        """`pixels`, with a palette looked up."""
+        if self.palette is None:
+            return self.pixels
+        grey = (self.palette == self.palette[:, :1])[np.unique(self.pixels)].all()
+        return self.palette.T[: 1 if grey else 3, self.pixels[0]]
+
+    def brightness(self) -> Array:
+        """`channels`, finite, and higher where the image is shown brighter."""
+        values = self.channels()
+        if values.dtype.kind == "f" and not (known := np.isfinite(values)).all():
+            values = np.where(known, values, values[known].min() if known.any() else 0)
+        if self.inverted != (self.rescale[0] < 0):
+            return -values if values.dtype.kind == "f" else ~values
+        return values
+
+    def turned_like(self, affine: Array | None) -> "Image":
+        """A volume flipped and transposed, not resampled, so that its axes run as in `affine`."""
+        if self.affine is None or affine is None:
+            return self
+        own, wanted = orientations.io_orientation(self.affine), orientations.io_orientation(affine)
+        turn = orientations.ornt_transform(own, wanted)
+        spacing = self.spacing and tuple(self.spacing[::-1][i] for i in turn[:, 0].argsort())[::-1]
+        return replace(
+            self,
+            pixels=orientations.apply_orientation(self.pixels.T, turn).T,
+            affine=self.affine @ orientations.inv_ornt_aff(turn, self.shape[::-1]),
+            spacing=spacing,
+        )
+
+    def upright(self) -> "Image":
+        """A volume with its axes towards the patient's right, front and head."""
+        return self.turned_like(np.eye(4)) if self.ndim == 3 else self
+
+
+def check_size(name: object, shape: Sequence[int]) -> None:
+    """Refuse what a header declares before any memory is set aside for it."""
+    if math.prod(map(int, shape)) > MAX_VALUES:
+        raise NeurooptError(
+            f"{name} declares {' x '.join(map(str, shape))} values, past the limit of "
+            f"{MAX_VALUES:,}."
+        )
+
+
+@contextmanager
+def blamed_on(path: object) -> Iterator[None]:
+    """Five libraries report a damaged file through a dozen kinds of exception."""
+    try:
+        yield
+    except (NeurooptError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise NeurooptError(f"cannot read {path} as an image: {cause}") from error

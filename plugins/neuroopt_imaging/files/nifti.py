@@ -1,0 +1,50 @@
+"""NIfTI through nibabel. Of a header only the geometry is kept."""
+
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from neuroopt_imaging.files.image import Image, check_size
+
+_MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
+
+
+def read_nifti(path: Path) -> Image:
+    """A fourth axis holds channels."""
+    file: Any = nibabel.load(path, mmap=False)
+    check_size(path, file.shape)
+    values = np.asarray(file.dataobj.get_unscaled())
+    if values.dtype.names:
+        values = structured_to_unstructured(values)[..., :3]
+    grid = (*file.shape, 1, 1)[:3]
+    unit = _MILLIMETRES.get(file.header.get_xyzt_units()[0], 1.0)
+    affine = np.diag([unit, unit, unit, 1]) @ file.affine
+    codes = int(file.header["qform_code"]), int(file.header["sform_code"])
+    if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+        raise ValueError("its affine does not place the voxels")
+    return Image(
+        values.astype(values.dtype.newbyteorder("="), copy=False).reshape(*grid, -1, order="F").T,
+        str(path),
+        "nifti",
+        spacing=tuple(map(float, nibabel.affines.voxel_sizes(affine)[::-1])),
+        affine=affine,
+        space_codes=codes,
+        rescale=(float(file.dataobj.slope), float(file.dataobj.inter)),
+    )
+
+
+def write_nifti(image: Image, path: Path) -> None:
+    """Into a fresh header, so that no text from the source survives."""
+    values = image.pixels.T if len(image.pixels) > 1 else image.pixels[0].T
+    affine = image.affine
+    if affine is None:
+        affine = np.diag([*(image.spacing or (1, 1, 1))[::-1], 1])
+    file: Any = nibabel.Nifti1Image(values, affine, dtype=values.dtype)
+    file.set_qform(affine, image.space_codes[0])
+    file.set_sform(affine, image.space_codes[1])
+    file.header.set_xyzt_units("mm")
+    file.header.set_slope_inter(*image.rescale)
+    nibabel.save(file, path)

@@ -1,0 +1,151 @@
+"""PNG, JPEG, GIF and their like through Pillow, and TIFF through tifffile."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+import PIL.Image
+import tifffile
+from PIL import ImageOps, ImageSequence
+
+from neuroopt import Array, NeurooptError
+from neuroopt_imaging.files.image import Image, check_size
+
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP")
+_PNG_BIT_DEPTH_AT = 24
+_MILLIMETRES = {"nm": 1e-6, "um": 1e-3, "µm": 1e-3, "\\u00B5m": 1e-3, "micron": 1e-3}
+_MILLIMETRES |= {"microns": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
+
+
+def read_picture(path: Path) -> Image:
+    """Turned as a viewer shows it. The frames of a GIF are slices."""
+    with PIL.Image.open(path, formats=_FORMATS) as file:
+        frames = getattr(file, "n_frames", 1) if file.format == "GIF" else 1
+        check_size(path, (frames, *file.size))
+        if frames > 1:
+            stack = [np.asarray(frame.convert("RGB")) for frame in ImageSequence.Iterator(file)]
+            return Image.from_array(stack)
+        if file.format == "PNG" and file.mode in ("RGB", "RGBA"):
+            data = path.read_bytes()
+            if data[_PNG_BIT_DEPTH_AT] == 16:  # Pillow would drop the low bytes
+                return _from_samples(imagecodecs.png_decode(data))
+        lossy = file.format in ("JPEG", "MPO")
+        picture = ImageOps.exif_transpose(file)
+    if picture.mode == "P":
+        palette = np.zeros((256, 3), np.uint8)
+        palette.flat[: len(picture.getpalette() or ())] = picture.getpalette() or ()
+        alpha = np.asarray(picture.convert("RGBA"))[..., 3]
+        return replace(Image.from_array(np.asarray(picture)), palette=palette).with_alpha(alpha)
+    if picture.mode in ("CMYK", "YCbCr"):
+        picture = picture.convert("RGB")
+    return replace(_from_samples(np.asarray(picture)), lossy=lossy)
+
+
+def _from_samples(values: Array) -> Image:
+    if values.shape[2:] == (2,):
+        return Image.from_array(values[..., 0]).with_alpha(values[..., 1])
+    return Image.from_array(values)
+
+
+def read_tiff(path: Path) -> Image:
+    """Pages are slices. Spacing comes from ImageJ's or OME's metadata, never from a print size."""
+    with tifffile.TiffFile(path) as file:
+        first = file.series[0]
+        # Pages that were appended one by one are a series each.
+        parts = [part for part in file.series if part.shape == first.shape]
+        if len(parts) > 1 and "Y" not in first.axes[:1]:
+            raise NeurooptError(f"{path} holds {len(parts)} stacks: save each as its own file.")
+        check_size(path, (len(parts), *first.shape))
+        values = np.stack([part.asarray() for part in parts])
+        page, spacing = first.keyframe, _tiff_spacing(file)
+        colours = page.colormap if page.photometric == tifffile.PHOTOMETRIC.PALETTE else None
+        turn = int(page.tags.valueof("Orientation", 1))
+    axes = "I" + first.axes
+    if sum(n > 1 for n, axis in zip(values.shape, axes, strict=True) if axis not in "SCYX") > 1:
+        raise NeurooptError(f"{path} has the axes {first.axes}: save one volume per file.")
+    order = sorted(range(len(axes)), key=lambda i: {"S": 0, "C": 0, "Y": 2, "X": 3}.get(axes[i], 1))
+    channels = np.prod([n for n, axis in zip(values.shape, axes, strict=True) if axis in "SC"])
+    values = values.transpose(order)
+    pixels, alpha = _as_shown(values.reshape(int(channels), -1, *values.shape[-2:]), turn), None
+    if any(page.extrasamples[-1:]):
+        pixels, alpha = pixels[:-1], pixels[-1]
+    if spacing and turn > 4:
+        spacing = (spacing[0], spacing[2], spacing[1])
+    inverted = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE
+    if inverted and pixels.dtype == bool:  # how tifffile saves any mask: True is still True
+        inverted = False
+    palette = None
+    if colours is not None:
+        palette = (colours.T >> (8 if colours.max() > 255 else 0)).astype(np.uint8)
+    image = Image(pixels, str(path), "tiff", spacing, inverted=inverted, palette=palette)
+    return image.with_alpha(alpha)
+
+
+def _as_shown(pixels: Array, orientation: int) -> Array:
+    flipped = {2: (3,), 3: (2, 3), 4: (2,), 6: (2,), 7: (2, 3), 8: (3,)}.get(orientation, ())
+    pixels = np.flip(pixels, flipped)
+    return pixels.swapaxes(2, 3) if orientation > 4 else pixels
+
+
+def _tiff_spacing(file: Any) -> tuple[float, ...] | None:
+    if file.is_ome:
+        images = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]
+        sizes = (images[0] if isinstance(images, list) else images)["Pixels"]
+        if "PhysicalSizeX" in sizes:
+            keys = [f"PhysicalSize{a if f'PhysicalSize{a}' in sizes else 'X'}" for a in "ZYX"]
+            return tuple(sizes[k] * _MILLIMETRES.get(sizes.get(f"{k}Unit"), 1e-3) for k in keys)
+    notes = file.imagej_metadata or {}
+    if notes.get("unit") not in _MILLIMETRES and "spacing" not in notes:
+        return None
+    x, y = (1 / per_unit for per_unit in file.pages.first.resolution)
+    unit = _MILLIMETRES.get(notes.get("unit", ""), 1.0)
+    return tuple(unit * size for size in (abs(notes.get("spacing", 1.0)), y, x))
+
+
+def write_png(image: Image, path: Path) -> None:
+    """One slice of 1, 8 or 16 bits."""
+    if image.palette is not None:
+        picture = PIL.Image.fromarray(image.pixels[0, 0])
+        picture.putpalette(image.palette.tobytes())
+        picture.save(path, "PNG")
+    elif image.pixels.dtype == bool:
+        PIL.Image.fromarray(image.pixels[0, 0]).save(path, "PNG")
+    else:
+        path.write_bytes(imagecodecs.png_encode(_samples(image)[0], level=3))
+
+
+def write_tiff(image: Image, path: Path) -> None:
+    """With the spacing where ImageJ looks for it."""
+    samples = _samples(image)
+    options: dict[str, Any] = {"photometric": "miniswhite" if image.inverted else "minisblack"}
+    if image.palette is not None:
+        options = {"photometric": "palette", "colormap": image.palette.T * np.uint16(257)}
+    elif len(image.pixels) == 3:
+        options = {"photometric": "rgb"}
+    if image.alpha is not None:
+        options["extrasamples"] = ["unassalpha"]
+    if image.spacing:
+        depth, height, width = image.spacing
+        options |= {
+            "resolution": (1 / width, 1 / height),
+            "resolutionunit": "none",
+            "metadata": None,
+        }
+        options["description"] = (
+            f"ImageJ=1.11a\nimages={len(samples)}\nslices={len(samples)}\nunit=mm\n"
+            f"spacing={depth}\n"
+        )
+    if samples.shape[-1] > 1:
+        options["planarconfig"] = "contig"
+    else:
+        samples = samples[..., 0]
+    tifffile.imwrite(
+        path, samples if image.ndim == 3 else samples[0], compression="zlib", **options
+    )
+
+
+def _samples(image: Image) -> Array:
+    planes = [*image.pixels] if image.alpha is None else [*image.pixels, image.alpha]
+    return np.stack(planes, axis=-1)

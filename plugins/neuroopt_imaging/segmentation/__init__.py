@@ -1,0 +1,1 @@
+"""Classifying each pixel or voxel with a cascade of small networks."""

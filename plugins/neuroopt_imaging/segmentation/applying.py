@@ -1,0 +1,104 @@
+"""Segmenting a folder of images into a folder of results."""
+
+import csv
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import neuroopt
+from neuroopt import NeurooptError
+from neuroopt_imaging.files.cases import Case, Images, find_cases
+from neuroopt_imaging.files.image import Image
+from neuroopt_imaging.files.sources import PathLike, write_image
+from neuroopt_imaging.segmentation.model import Segmenter
+from neuroopt_imaging.segmentation.model_file import load_segmenter
+from neuroopt_imaging.segmentation.progress import Reporter
+
+
+def apply_segmenter(
+    model: Segmenter | PathLike,
+    images: Images,
+    out: PathLike,
+    masks: Images | None = None,
+    labels: Images | None = None,
+    *,
+    unlabelled: int | str | None = None,
+    verbose: bool = False,
+) -> dict[str, dict[str, float]]:
+    """Write a label image and an overlay for each image, and return each one's scores by name.
+
+    Without `labels` the scores are empty; with them, they are also written to scores.csv.
+    """
+    segmenter = model if isinstance(model, Segmenter) else load_segmenter(model)
+    cases, folder = find_cases(images, labels, masks, spare=True), Path(out)
+    _prepare(folder, cases)
+    if segmenter.subject.masked and masks is None:
+        warnings.warn(
+            "the model was trained inside masks and none is given, so it segments all but a dark "
+            "surround.",
+            stacklevel=2,
+        )
+    scores = {}
+    for case in Reporter(verbose).each(f"Segmenting {len(cases)} images", cases):
+        result = segmenter.segment(case.image, case.mask, case.labels, unlabelled)
+        write_image(
+            result.label_image, folder / f"{case.name}{_extension(result.label_image, case)}"
+        )
+        write_image(result.overlay(), folder / "overlays" / f"{case.name}.png")
+        scores[case.name] = {} if labels is None else result.scores()
+        del result  # a large volume must not be in memory twice
+    if labels is not None:
+        _write_scores(scores, folder / "scores.csv")
+    return scores
+
+
+def _prepare(folder: Path, cases: list[Case]) -> None:
+    """Results get their images' names, so among the inputs they would replace or pass for them."""
+    homes = {
+        place.resolve()
+        for case in cases
+        for f in case.files
+        for place in (f.parent, f.resolve().parent)
+    }
+    for target in (folder, folder / "overlays"):
+        if target.resolve() in homes:
+            raise NeurooptError(
+                f"{target} holds input files, which results could overwrite: choose another folder."
+            )
+    seen = set()
+    for case in cases:
+        if case.name.casefold() in seen:
+            raise NeurooptError(
+                f"two images have the base name {case.name}, so their results would clash."
+            )
+        seen.add(case.name.casefold())
+    (folder / "overlays").mkdir(parents=True, exist_ok=True)
+    neuroopt.check_output(folder / "scores.csv")
+
+
+def _extension(labels: Image, case: Case) -> str:
+    """The input's own where it is lossless and can be written without tags."""
+    typed = os.fspath(case.files[0]).lower() if case.files else ""
+    if labels.format in ("nifti", "dicom"):
+        return ".nii" if typed.endswith(".nii") else ".nii.gz"
+    fits_png = (
+        labels.ndim == 2
+        and not labels.spacing
+        and labels.pixels.dtype.name in ("bool", "uint8", "uint16")
+    )
+    if labels.format == "picture" and fits_png:
+        return ".png"
+    return ".tiff" if typed.endswith(".tiff") else ".tif"
+
+
+def _write_scores(scores: Mapping[str, Mapping[str, float]], path: Path) -> None:
+    with (
+        neuroopt.atomic_write(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        table = csv.writer(file)
+        table.writerow(["image", *next(iter(scores.values()))])
+        for name, row in scores.items():
+            formula = name.lstrip().startswith(("=", "+", "-", "@"))
+            table.writerow(["'" * formula + name, *(f"{value:.6f}" for value in row.values())])

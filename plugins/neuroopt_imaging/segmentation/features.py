@@ -1,0 +1,114 @@
+"""What the network sees of each pixel. Features exist only for the pixels that are asked for."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pywt
+
+from neuroopt import Array
+from neuroopt_imaging.segmentation.curvature import derivatives, eigenvalues, vessel_axes
+from neuroopt_imaging.segmentation.intensity import standardise
+from neuroopt_imaging.segmentation.maps import Map
+from neuroopt_imaging.segmentation.recipes import Recipe
+
+_LUMA = np.array([0.2, 0.7, 0.1], np.float32)
+
+
+class Features:
+    """One image, ready to be described pixel by pixel.
+
+    `pixels` is `(channels, slices, rows, columns)`, and `pixel` their size in units. Training
+    varies the contrast through `gain`.
+    """
+
+    def __init__(
+        self, pixels: Array, field: Array, pixel: Array, recipe: Recipe, gain: float = 1.0
+    ) -> None:
+        self.recipe, self.shape = recipe, pixels.shape[1:]
+        self.ndim = 2 if self.shape[0] == 1 else 3
+        grey = np.tensordot(_LUMA, pixels, 1) if len(pixels) == 3 else pixels[0]
+        sharp, *shading = standardise(grey, field, pixel, recipe)
+        self.sharp = replace(sharp, gain=gain)
+        self.smooth = self.sharp.pyramid(recipe.scales)
+        self.plain = [self.sharp, *shading, *_wavelets(self.sharp, recipe.wavelet_levels)]
+        for channel in pixels if len(pixels) > 1 else ():
+            colour, *shading = standardise(channel, field, pixel, recipe)
+            self.plain += [*replace(colour, gain=gain).pyramid((2.0, 6.0), 1), *shading]
+        self.context: list[list[Map]] = []
+
+    def remember(self, probabilities: Array) -> None:
+        """Let the next pass see this one's result, `(classes - 1, *shape)` as a map's values."""
+        self.context = []
+        for values in probabilities:
+            sharp = Map(values, self.sharp.pixel)
+            self.context.append([sharp, *sharp.pyramid(self.recipe.context, 1)])
+
+    def at(self, flat_positions: Array) -> Array:
+        """The features `(features, n)` of some pixels."""
+        points = np.array(np.unravel_index(flat_positions, self.shape), np.float32)
+        rows = [part.read(points) for part in self.plain]
+        rows += self._upright(points) if self.recipe.upright else self._steered(points)
+        return np.concatenate(rows)
+
+    def _upright(self, points: Array) -> Iterator[Array]:
+        """Position, and patches along the image's axes that widen with the scale."""
+        yield ((points + 0.5) / np.array(self.shape, np.float32)[:, None] - 0.5)[-self.ndim :]
+        near, star = _cube(self.ndim), _star(self.ndim)
+        for smooth in self.smooth:
+            yield smooth.read(points, (near if self.context else star) * 2 * smooth.sigma)
+        if self.context:
+            yield self.sharp.read(points, near)
+        for maps in self.context:
+            for part in maps:
+                yield part.read(points, star * max(1.5 * part.sigma, 1))
+
+    def _steered(self, points: Array) -> Iterator[Array]:
+        """What stays the same when the image turns: curvatures, and patches that follow it."""
+        for smooth in self.smooth:
+            value, slope, hessian = derivatives(smooth, points, self.ndim)
+            yield from (value, np.sqrt((slope * slope).sum(axis=0))[None], eigenvalues(hessian))
+        if not self.context:
+            return
+        axes = vessel_axes(self.context[0][2:0:-1], points, self.ndim)
+        patch = _patch(self.ndim)
+        for smooth in self.smooth[:3]:
+            yield smooth.read(points, patch * 1.5 * smooth.sigma, axes)
+        for maps in self.context:
+            yield maps[0].read(points, patch * 2, axes)
+            yield maps[1].read(points, patch * 5, axes)
+            yield from (part.read(points) for part in maps[2:])
+
+
+def _wavelets(sharp: Map, levels: int) -> Iterator[Map]:
+    """At each level of the Haar transform, the local mean and the strength of the detail."""
+    axes = [axis for axis in range(3) if sharp.values.shape[axis] > 1]
+    mean, step = sharp.values, np.ones(3, int)
+    for _ in range(levels):
+        bands = pywt.dwtn(mean.astype(np.float32), "haar", axes=axes)
+        mean = bands.pop("a" * len(axes)) / 2 ** (len(axes) / 2)
+        detail = np.sqrt(sum(band * band for band in bands.values()) / 2 ** len(axes))
+        step = step * [2 if axis in axes else 1 for axis in range(3)]
+        for values in (mean, detail):
+            stored = np.ascontiguousarray(np.rint(values), np.int16)
+            yield replace(sharp, values=stored, step=step, origin=(step - 1) / 2)
+
+
+@cache
+def _cube(ndim: int) -> Array:
+    return np.array(list(product((-1, 0, 1) if ndim == 3 else (0,), (-1, 0, 1), (-1, 0, 1))))
+
+
+@cache
+def _star(ndim: int) -> Array:
+    return _cube(ndim)[abs(_cube(ndim)).sum(axis=1) <= 1]
+
+
+@cache
+def _patch(ndim: int) -> Array:
+    """Offsets across a vessel and, twice as far apart, along it."""
+    if ndim == 2:
+        return np.array(list(product([0], range(-2, 3), range(-4, 5, 2))))
+    return np.vstack([_star(3), 2 * _star(3)[_star(3).any(axis=1)]]) * [1, 1, 2]

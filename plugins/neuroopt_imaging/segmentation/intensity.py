@@ -1,0 +1,95 @@
+"""Background removal and intensity quantisation: the first two steps for every image."""
+
+import numpy as np
+from scipy import ndimage
+
+from neuroopt import Array
+from neuroopt_imaging.segmentation.maps import ONE, Map
+from neuroopt_imaging.segmentation.recipes import Recipe
+
+_LIMIT = 8  # standardised intensities are clipped to this, which int16 holds twice over
+_WIDTH = 1.5
+_SURVEYED = 100_000  # pixels that are enough for a percentile
+
+
+def standardise(channel: Array, field: Array, pixel: Array, recipe: Recipe) -> list[Map]:
+    """The channel free of its scale, offset and shading; and then the shading, if removed.
+
+    Only the pixels in `field` count towards any of them.
+    """
+    values = _rescaled(channel, field, recipe.tail)
+    maps = []
+    if recipe.background:
+        maps.append(_shading(values, field, pixel, recipe.background))
+        values -= _enlarged(maps[0], values.shape)
+        values *= field
+        values = _rescaled(values, field, recipe.tail, centred=True)
+    step = 2 * _LIMIT * ONE // recipe.levels
+    values += step // 2
+    values -= values % step
+    return [Map(values, pixel), *maps]
+
+
+def field_of_view(pixels: Array) -> Array:
+    """All but a wide, dark and even surround, such as the corners of a retinal photograph."""
+    stride = max(1, max(pixels.shape[1:]) // 128)
+    small = pixels[:, ::stride, ::stride, ::stride].mean(axis=0, dtype=np.float32)
+    low, high = np.percentile(small, [1, 90])
+    edge = low + 0.06 * (high - low)
+    dark = small <= edge
+    wide = ndimage.binary_opening(dark, np.ones(np.minimum(dark.shape, 5)), border_value=1)
+    parts = ndimage.label(wide)[0]
+    corners = parts[np.ix_(*[[0, -1]] * 3)]
+    surround = np.isin(parts, corners[corners > 0])
+    if not corners.all() or surround.mean() > 0.75:
+        return np.ones(pixels.shape[1:], bool)
+    # The coarse surround only says where to look: the edge itself is found at full size.
+    cells = np.ix_(*(np.arange(n) // stride for n in pixels.shape[1:]))
+    near = ndimage.maximum_filter(surround, 5)[cells]
+    return ~near | (pixels.mean(axis=0, dtype=np.float32) > edge)
+
+
+def _rescaled(values: Array, field: Array, tail: float, centred: bool = False) -> Array:
+    """As int16, with the median at 0 and the range between the tails of a fixed width."""
+    stride = max(1, int((values.size / _SURVEYED) ** (1 / (2 if len(values) == 1 else 3))))
+    grid = (slice(None, None, stride),) * 3
+    inside = values[grid][field[grid]] if field[grid].any() else values[grid]
+    places = [0.1, tail, 50, 100 - tail, 99.9]
+    lowest, low, middle, high, highest = np.percentile(inside.astype(np.float64), places)
+    # In an angiogram all that matters lies in one tail, and the rest may be plain black.
+    width = max(high - low, (highest - lowest) / 5)
+    width = width or (float(values.max()) - float(values.min())) / 5 or 1.0
+    out = np.empty(values.shape, np.int16)
+    for plane, target in zip(values, out, strict=True):
+        scaled = np.subtract(plane, np.float32(0 if centred else middle), dtype=np.float32)
+        scaled *= np.float32(_WIDTH * ONE / width)
+        target[:] = np.rint(scaled.clip(-_LIMIT * ONE + 1, _LIMIT * ONE - 1, out=scaled))
+    return out
+
+
+def _shading(values: Array, field: Array, pixel: Array, sigma: float) -> Map:
+    """The local mean over the field."""
+    total, weight = (
+        Map(part, pixel).smoothed(sigma, 4)
+        for part in (values * field, field * np.int16(_LIMIT * ONE))
+    )
+    mean = total.values * (_LIMIT * ONE / np.maximum(weight.values, 16))
+    mean = mean.clip(-_LIMIT * ONE + 1, _LIMIT * ONE - 1)
+    return Map(np.rint(mean).astype(np.int16), pixel, total.step, sigma=sigma)
+
+
+def _enlarged(coarse: Map, shape: tuple[int, ...]) -> Array:
+    """Linear interpolation back to every pixel, a slice at a time."""
+
+    def between(values: Array, axis: int, places: Array) -> Array:
+        before = np.minimum(places.astype(int), values.shape[axis] - 1)
+        after = np.minimum(before + 1, values.shape[axis] - 1)
+        share = np.float32(places - before).reshape(-1, *[1] * (values.ndim - 1 - axis))
+        first = values.take(before, axis)
+        return first + share * (values.take(after, axis) - first)
+
+    z, y, x = (np.arange(n) / step for n, step in zip(shape, np.ones(3) * coarse.step, strict=True))
+    out = np.empty(shape, np.int16)
+    for plane, target in zip(between(coarse.values.astype(np.float32), 0, z), out, strict=True):
+        target[:] = np.rint(between(between(plane, 1, x), 0, y))
+    return out

@@ -1,0 +1,73 @@
+"""Pictures of a result: boundaries drawn over the image."""
+
+import numpy as np
+
+from neuroopt import Array
+from neuroopt_imaging.files.image import Image
+from neuroopt_imaging.files.labels import UNLABELLED
+
+_COLOURS = np.array([(0, 255, 120), (0, 190, 255), (255, 230, 0), (255, 140, 0), (170, 140, 255)])
+_TRUTH = (255, 0, 200)
+_PICTURE_SIDE, _PANEL_SIDE, _GAP = 768, 360, 4
+
+
+def overlay(image: Image, found: Array, truth: Array | None) -> Image:
+    """A picture with the boundaries found, and the true ones in magenta.
+
+    A volume gets a row for each direction: three slices, then a maximum projection.
+    """
+    shown = image.brightness()
+    shown = shown if len(shown) == 3 else shown[:1]
+    few = shown[:, ::2, ::2, ::2]
+    low, high = np.percentile(few.astype(np.float32), [0.1, 99.9])
+    window = low, (high if high > low else float(shown.max())) - low or 1
+    spacing = np.array(image.spacing or (1, 1, 1))
+    labels = [found] if truth is None else [np.where(truth == UNLABELLED, 0, truth), found]
+    if image.ndim == 2:
+        zoom = spacing[1:] / spacing[1:].min()
+        zoom *= max(1, _PICTURE_SIDE // (zoom * image.shape[1:]).max())
+        return Image.from_array(_panel(shown[:, 0], [a[0] for a in labels], window, zoom))
+
+    zoom = spacing * _PANEL_SIDE / (spacing * image.shape).max()
+    rows = []
+    for axis in range(3):
+        across = np.delete(zoom, axis)
+        panels = [
+            _panel(shown.take(at, axis + 1), [a.take(at, axis) for a in labels], window, across)
+            for at in _telling_slices(found, axis)
+        ]
+        panels.append(_panel(shown.max(axis + 1), [a.max(axis) for a in labels], window, across))
+        # Upright volumes run towards the front and the head, which belong at the top.
+        step = 1 if image.affine is None else -1
+        padding = [((0, _GAP), (0, _PANEL_SIDE + _GAP - p.shape[1]), (0, 0)) for p in panels]
+        rows.append(
+            np.hstack([np.pad(p[::step], pad) for p, pad in zip(panels, padding, strict=True)])
+        )
+    return Image.from_array(np.vstack(rows))
+
+
+def _telling_slices(found: Array, axis: int) -> Array:
+    """The slices that cut what was found into quarters."""
+    amount = np.count_nonzero(found, axis=tuple({0, 1, 2} - {axis})) + 1e-9
+    return np.searchsorted(amount.cumsum() / amount.sum(), [0.25, 0.5, 0.75])
+
+
+def _panel(plane: Array, labels: list[Array], window: tuple[float, float], zoom: Array) -> Array:
+    rows, columns = (
+        (np.arange(max(1, round(n * factor))) / factor).astype(int).clip(max=n - 1)
+        for n, factor in zip(plane.shape[1:], zoom, strict=True)
+    )
+    grey = ((plane.astype(np.float32) - np.float32(window[0])) * np.float32(255 / window[1])).clip(
+        0, 255
+    )
+    picture = np.empty((len(rows), len(columns), 3), np.uint8)
+    picture[:] = np.moveaxis(grey.astype(np.uint8)[:, rows][:, :, columns], 0, -1)
+    for positions in labels:
+        large = positions[rows][:, columns]
+        around = np.pad(large, 1, mode="edge")
+        sides = (around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:])
+        edge = (large > 0) & np.any([side != large for side in sides], axis=0)
+        picture[edge] = (
+            _COLOURS[(large[edge] - 1) % len(_COLOURS)] if positions is labels[-1] else _TRUTH
+        )
+    return picture

@@ -1,0 +1,218 @@
+"""Training a cascade. Images are read anew for each pass, so only one is in memory at a time."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import neuroopt
+from neuroopt import Array, NeurooptError, Optimizer
+from neuroopt_imaging.checks import check_whole
+from neuroopt_imaging.files.cases import Case, Images, find_cases
+from neuroopt_imaging.files.labels import parse_value
+from neuroopt_imaging.files.sources import PathLike
+from neuroopt_imaging.segmentation import plans, scores
+from neuroopt_imaging.segmentation.cascade import run_passes
+from neuroopt_imaging.segmentation.features import Features
+from neuroopt_imaging.segmentation.model import Segmenter
+from neuroopt_imaging.segmentation.model_file import save_segmenter
+from neuroopt_imaging.segmentation.progress import Reporter
+from neuroopt_imaging.segmentation.recipes import PRESETS
+from neuroopt_imaging.segmentation.sampling import Scaling, draw
+from neuroopt_imaging.segmentation.scenes import Scene, Survey, survey
+
+# A small set is seen several times in a pass, varied, up to this many images or pixels.
+_VIEWS, _VIEWED_PIXELS = 28, 26_000_000
+_SIZE_JITTER, _GAIN_JITTER = 0.15, 0.3
+_PENALTY = 3e-5  # per row
+_FEWEST_PER_CLASS = 0.02  # of a later pass's rows; with fewer it has nothing to tell apart
+
+
+@dataclass(frozen=True)
+class Training:
+    """A model, and its scores on each image that was held out to choose the threshold."""
+
+    model: Segmenter
+    validation: dict[str, dict[str, float]]
+
+
+def train_segmenter(
+    images: Images,
+    labels: Images,
+    masks: Images | None = None,
+    *,
+    out: PathLike | None = None,
+    preset: str | None = None,
+    optimizer: str | Optimizer = plans.DEFAULT_OPTIMIZER,
+    loss: Any = "log_loss",
+    passes: int | None = None,
+    hidden_layer_sizes: Sequence[int] | None = None,
+    max_evals: int | None = None,
+    pixels: int | None = None,
+    validation_fraction: float = 0.15,
+    unlabelled: int | str | None = None,
+    background: int | str | None = None,
+    seed: int = 0,
+    verbose: bool = False,
+) -> Training:
+    """Train on folders, which are paired by name, or on lists of paths, arrays or `Image`s.
+
+    Settings left at None suit the labels and the optimizer. `loss` is for the last pass: the
+    earlier ones hand on probabilities, so they use log_loss.
+    """
+    search, last_loss = neuroopt.resolve("optimizer", optimizer), neuroopt.resolve("loss", loss)
+    plan = _checked_plan(search, passes, hidden_layer_sizes, pixels)
+    check_whole("max_evals", max_evals, 1, 10**12)
+    check_whole("seed", seed, 0, 2**63)
+    if preset not in (None, *PRESETS):
+        raise NeurooptError(f"unknown preset {preset!r}. {neuroopt.suggest(str(preset), PRESETS)}")
+    if not 0 <= validation_fraction < 1:
+        raise NeurooptError(
+            f"validation_fraction must be from 0 to below 1, got {validation_fraction}."
+        )
+    ignored, cases = parse_value(unlabelled), find_cases(images, labels, masks)
+    if out is not None:
+        neuroopt.check_output(out, [file for case in cases for file in case.files])
+
+    report, rng = Reporter(verbose), np.random.default_rng(seed)
+    found = survey(
+        report.each(f"Reading {len(cases)} images", cases), ignored, parse_value(background)
+    )
+    preset = preset or ("organs" if found.same_place else "vessels")
+    held_out = _held_out(found.counts, validation_fraction, rng)
+    report.say(_description(found, preset, len(held_out)))
+    settings = {
+        "preset": preset,
+        "optimizer": neuroopt.label("optimizer", search),
+        "seed": int(seed),
+    }
+    settings |= {"loss": neuroopt.label("loss", last_loss), "unlabelled": ignored}
+    trainer = _Trainer(
+        Segmenter(found.subject, PRESETS[preset], (), 0.5, settings), plan, rng, report
+    )
+    training_cases = [case for number, case in enumerate(cases) if number not in held_out]
+    n_passes = passes or (plan.passes if PRESETS[preset].context else 1)
+    for number in range(1, n_passes + 1):
+        title = f"Pass {number} of {n_passes}"
+        X, y = trainer.rows(training_cases, title)
+        if number > 1 and min(np.sum(y == 0), np.sum(y > 0)) <= _FEWEST_PER_CLASS * len(y):
+            report.say(f"{title}: left out, as the labelled pixels leave too little in doubt")
+            if isinstance(last_loss, neuroopt.LogLoss):
+                break
+            trainer.model = replace(trainer.model, passes=trainer.model.passes[:-1])
+            trainer.fit(*trainer.rows(training_cases, title), search, last_loss, max_evals, title)
+            break
+        trainer.fit(X, y, search, last_loss if number == n_passes else "log_loss", max_evals, title)
+
+    training = trainer.finish([cases[number] for number in held_out], training_cases)
+    if out is not None:
+        save_segmenter(training.model, out)
+    return training
+
+
+@dataclass
+class _Trainer:
+    """Adds one pass after another to `model`."""
+
+    model: Segmenter
+    plan: plans.Plan
+    rng: np.random.Generator
+    report: Reporter
+
+    def rows(self, cases: list[Case], title: str) -> tuple[Array, Array]:
+        """Pixels that the passes so far leave in doubt, in images of varied size and contrast."""
+        model, drawn = self.model, []
+        for scene, truth in self._scenes(cases, f"{title}: drawing pixels"):
+            wanted = min(_VIEWS, self.plan.pixels / 1000, _VIEWED_PIXELS / truth.size)
+            views = math.ceil(wanted / len(cases))
+            count = math.ceil(self.plan.pixels / (len(cases) * views))
+            for _ in range(views):
+                size, gain = np.exp(self.rng.uniform(-1, 1, 2) * (_SIZE_JITTER, _GAIN_JITTER))
+                features = Features(
+                    scene.pixels, scene.field, scene.pixel * size, model.recipe, gain
+                )
+                found, in_doubt = run_passes(features, model.passes, scene.inside, self._n_classes)
+                if model.passes:
+                    features.remember(found)
+                drawn.append(draw(features, truth, in_doubt, count, self.rng))
+        X, y = map(np.concatenate, zip(*drawn, strict=True))
+        return X, y
+
+    def fit(
+        self, X: Array, y: Array, optimizer: Optimizer, loss: Any, max_evals: int | None, title: str
+    ) -> None:
+        """Train the next pass."""
+        plan, scaling = self.plan, Scaling.fit(X, self.plan.components)
+        hidden = plan.hidden if self.model.passes else plan.first_hidden
+        problem = neuroopt.NetworkProblem(
+            scaling.apply(X), y, hidden, "relu", loss, _PENALTY * len(y),
+            task="classification", classes=np.arange(self._n_classes),
+        )  # fmt: skip
+        budget = max_evals or max(20, min(plan.most_evals, plan.row_budget // len(y)))
+        with self.report.bar(f"{title}: training on {len(y):,} pixels") as show:
+            result = neuroopt.minimize(
+                problem, optimizer, budget, seed=self.rng, callback=lambda now: show(now.fraction)
+            )
+        passes = (*self.model.passes, scaling.folded(problem, result.x))
+        self.model = replace(self.model, passes=passes)
+
+    def finish(self, held_out: list[Case], training: list[Case]) -> Training:
+        """Choose the threshold, on training images only if none was held out."""
+        scenes = self._scenes(held_out or training, "Choosing the threshold")
+        threshold = scores.best_threshold(
+            (truth, self.model.probabilities(s)) for s, truth in scenes
+        )
+        model = replace(self.model, threshold=threshold)
+        results = {c.name: model.segment(c.image, c.mask, c.labels).scores() for c in held_out}
+        return Training(model, results)
+
+    @property
+    def _n_classes(self) -> int:
+        return len(self.model.subject.classes.values)
+
+    def _scenes(self, cases: list[Case], title: str) -> Iterator[tuple[Scene, Array]]:
+        for case in self.report.each(title, cases):
+            scene = self.model.subject.scene(case, self.model.settings["unlabelled"])[0]
+            assert scene.truth is not None
+            yield scene, scene.truth
+
+
+def _checked_plan(
+    optimizer: Optimizer, passes: int | None, hidden: Sequence[int] | None, pixels: int | None
+) -> plans.Plan:
+    check_whole("passes", passes, 1, plans.MAX_PASSES)
+    check_whole("pixels", pixels, 2, plans.MAX_PIXELS)
+    plan = plans.plan_for(optimizer)
+    if hidden is not None:
+        sizes = tuple(np.atleast_1d(hidden).tolist())
+        for size in sizes:
+            check_whole("each hidden layer", size, 1, plans.MAX_UNITS)
+        plan = replace(plan, first_hidden=sizes, hidden=sizes)
+    return replace(plan, pixels=pixels or plan.pixels)
+
+
+def _held_out(counts: list[Counter[int]], fraction: float, rng: np.random.Generator) -> list[int]:
+    """Whole images, and never the last that has some class."""
+    wanted = max(1, round(fraction * len(counts))) if fraction and len(counts) > 2 else 0
+    remaining, chosen = Counter(value for found in counts for value in +found), list[int]()
+    for number in rng.permutation(len(counts)).tolist():
+        values = list(+counts[number])
+        if len(chosen) < wanted and values and all(remaining[value] > 1 for value in values):
+            remaining.subtract(values)
+            chosen.append(number)
+    return sorted(chosen)
+
+
+def _description(found: Survey, preset: str, n_held_out: int) -> str:
+    totals, classes = sum(found.counts, Counter[int]()), found.subject.classes
+    shares = [
+        f"{n} ({totals[v] / totals.total():.1%})"
+        for v, n in zip(classes.values, classes.names, strict=True)
+    ]
+    return (
+        f"Background {shares[0]}; to find: {', '.join(shares[1:])}. Preset {preset}. "
+        f"Images: {len(found.counts) - n_held_out} to train on, {n_held_out} held out."
+    )
