@@ -92,7 +92,7 @@ def test_flags_reach_the_search_and_a_seed_repeats_it(cli, folder):
     ],
 )
 def test_mistakes_stop_it_before_any_training(cli, folder, monkeypatch, arguments, message):
-    monkeypatch.setattr(training, "fit_network", None)
+    monkeypatch.setattr(training, "_Trainer", None)
     Path("link.csv").symlink_to("patients.csv")
     before = Path("patients.csv").read_bytes()
     status, _, err = cli("train", "patients.csv", *arguments)
@@ -131,3 +131,11 @@ def test_ctrl_c_saves_the_best_model_so_far(folder, patients):
         assert "Interrupted" in process.stdout.read()
     assert process.returncode == 130
     assert np.mean(neuroopt.load_model("m").predict(patients) == patients["outcome"]) > 0.8
+
+
+def test_both_ways_to_name_the_positive_class_learn_the_right_labels(patients):
+    for options in ({"positive": "ill", "loss": "f1"}, {"loss": "f1:positive=ill"}):
+        result = neuroopt.train(patients, "outcome", folds=1, max_evals=1000, **options)
+        assert (
+            np.mean(result.model.predict(patients) == patients["outcome"]) > 0.7
+        )  # Swapped: under 0.3.
