@@ -1,6 +1,7 @@
 """Differential evolution: Storn and Price (1997), as Wdaa (2011) applies it to networks.
 
 The paper's variant, rand/1/bin, is `de:mutation=rand/1,adaptive=false,repair=redraw`.
+The default is SHADE. This file holds the loop, and de_operators.py the equations.
 """
 
 from collections.abc import Callable
@@ -32,18 +33,18 @@ class DifferentialEvolution:
     repair: Literal["midpoint", "redraw"] | Callable[..., Any] = option(
         "midpoint", "Put a stray gene halfway between its target and the bound, or draw it anew."
     )
-    scale_factor: float = option(0.5, "F, or its first mean if adaptive.", above=0, maximum=2)
-    crossover_rate: float = option(0.5, "CR, or its first mean if adaptive.", minimum=0, maximum=1)
+    scale_factor: float = option(0.4, "F, or its first mean if adaptive.", above=0, maximum=2)
+    crossover_rate: float = option(0.3, "CR, or its first mean if adaptive.", minimum=0, maximum=1)
     adaptive: bool = option(True, "Draw F and CR around values that succeeded lately (SHADE).")
-    memory_size: int = option(10, "Generations of successes that adaptation recalls.", minimum=1)
+    memory_size: int = option(50, "Generations of successes that adaptation recalls.", minimum=1)
     best_share: float = option(
-        0.2,
+        0.1,
         "The top share of the population that current-to-pbest/1 heads for.",
         above=0,
         maximum=1,
     )
     archive_rate: float = option(
-        2.0,
+        4.0,
         "Replaced genomes that current-to-pbest/1 keeps as donors, in populations.",
         minimum=0,
         maximum=100,

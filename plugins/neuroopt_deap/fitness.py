@@ -12,7 +12,7 @@ class Loss(base.Fitness):
 
 
 def assign(fitnesses: list[Loss], losses: Array) -> list[Loss]:
-    """Give each fitness its loss. The `values` setter does the same at five times the cost."""
+    """Give each fitness its loss. The `values` setter does the same, far more slowly."""
     for fitness, weighted in zip(fitnesses, (-losses).tolist(), strict=True):
         fitness.wvalues = (weighted,)
     return fitnesses

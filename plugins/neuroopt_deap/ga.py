@@ -23,7 +23,7 @@ class GeneticAlgorithm:
     selection: Literal["tournament", "roulette", "sus"] | Callable[..., Any] = option(
         "tournament", "How parents are picked; sus is stochastic universal sampling."
     )
-    tournament_size: int = option(10, "Genomes that compete to be a parent.", minimum=1)
+    tournament_size: int = option(6, "Genomes that compete to be a parent.", minimum=1)
     crossover: Crossover | Callable[..., Any] = option("uniform", "How two parents are mixed.")
     crossover_rate: float = option(1.0, "The chance that a pair is crossed.", minimum=0, maximum=1)
     blend_alpha: float = option(
@@ -37,10 +37,10 @@ class GeneticAlgorithm:
         minimum=0, maximum=1,
     )  # fmt: skip
     mutation_scale: float = option(
-        0.6, "The first Gaussian step, in start spreads.", minimum=0, maximum=1e6
+        0.5, "The first Gaussian step, in start spreads.", minimum=0, maximum=1e6
     )
     mutation_decay: float = option(
-        0.5, "Steps shrink as the budget left to this power; 0 keeps them constant.", minimum=0
+        0.7, "Steps shrink as the budget left to this power; 0 keeps them constant.", minimum=0
     )
     adaptive: bool = option(True, "Shorten the steps while few generations improve.")
     elites: int = option(2, "The best parents, which compete with the children.", minimum=0)

@@ -44,7 +44,7 @@ class Individual:
 
 
 def tournament(n: int, size: int, rng: np.random.Generator) -> Selection:
-    """DEAP's tournament at a quarter of its cost: it compares floats, and draws come in bulk."""
+    """DEAP's tournament, made cheaper: it compares floats, and draws come in bulk."""
     individuals = [Individual(row) for row in range(n)]
     pool = np.fromiter(individuals, object, n)
 

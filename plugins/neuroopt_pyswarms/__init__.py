@@ -40,9 +40,8 @@ class ParticleSwarm:
         if self.velocity_limit is not None:
             fastest = np.minimum(fastest, self.velocity_limit * space.spread)
         speeds = neuroopt.Space(-fastest, fastest, dtype=space.dtype)
-        compute_gbest = (
-            library.ring(n, self.neighbours) if self.topology == "ring" else library.star()
-        )
+        is_ring = self.topology == "ring"
+        compute_gbest = library.ring(n, self.neighbours) if is_ring else library.star()
         # rand() is 16 random bits, which c1 and c2 scale down to the range 0 to 1.
         compute_velocity = library.velocity_rule(
             lambda low, high, shape: neuroopt.random_bits(rng, shape, np.uint16)
@@ -65,12 +64,10 @@ class ParticleSwarm:
             swarm.velocity = compute_velocity(swarm, speeds, _clip)
             swarm.position = library.compute_position(swarm, space, _clip)
             losses = objective(swarm.position)
-            # compute_pbest does the same, but rebuilds the whole matrix at ten times the cost.
+            # compute_pbest does the same, but rebuilds the whole matrix to do it.
             better = (losses < swarm.pbest_cost).nonzero()[0]
-            swarm.pbest_pos[better], swarm.pbest_cost[better] = (
-                swarm.position[better],
-                losses[better],
-            )
+            swarm.pbest_pos[better] = swarm.position[better]
+            swarm.pbest_cost[better] = losses[better]
 
 
 def _clip(values: Array, limits: neuroopt.Space, **_: object) -> Array:
