@@ -1,5 +1,7 @@
+import io
 from itertools import combinations
 
+import matplotlib.style
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,8 @@ from hypothesis import strategies as st
 from neuroopt.study import store
 from neuroopt.study.report.critical_difference import diagram, tied_groups
 from neuroopt.study.report.curves import quartiles, time_to_target
-from neuroopt.study.report.style import INK, assign_looks, shorten
+from neuroopt.study.report.panels import fit_axis, grid
+from neuroopt.study.report.style import INK, SETTINGS, assign_looks, shorten
 
 
 def outcomes(order, tied):
@@ -83,6 +86,15 @@ def test_twelve_optimizers_have_their_own_colours_and_keep_them_when_one_is_adde
     assert len({look.colour for look in looks.values()}) == 13
     assert len({look.marker for look in looks.values()}) == 13
     assert looks_of(["random", *names[:5]]).items() <= looks.items()
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_font_has_every_character_of_a_power_of_ten():
+    with matplotlib.style.context(SETTINGS):
+        figure, (axes,) = grid(["sphere"], list(looks_of("a").values()), "Evaluations", "Loss")
+        fit_axis(axes, "y", np.array([1e-9, 1]), log=True)
+        figure.savefig(io.BytesIO(), format="png")
+    assert "10⁻⁸" in [label.get_text() for label in axes.get_yticklabels()]
 
 
 def test_shortened_members_of_a_grid_stay_distinct():

@@ -14,7 +14,7 @@ from neuroopt.study.report.panels import fit_axis, grid
 from neuroopt.study.report.style import FAINT, Look
 
 CLOCKS = {"n_evals": "Evaluations", "seconds": "Seconds"}
-_POINTS = 45
+_POINTS = 90
 
 
 class Traces(NamedTuple):
@@ -42,14 +42,15 @@ def convergence(
 
 
 def _draw_curves(axes: Axes, everyone: list[Traces], clock: str, target: float) -> None:
-    moments = [_moments(traces, clock) for traces in everyone]
-    curves = np.array(
-        [quartiles(t.histories, clock, x) for t, x in zip(everyone, moments, strict=True)]
-    )
     is_entrant = np.array([not traces.look.baseline for traces in everyone])
     is_entrant |= not is_entrant.any()
-    ends = np.array([traces.end for traces in everyone])[is_entrant]
-    fit_axis(axes, "x", np.ravel(moments), log=ends.max() > 5 * ends.min())
+    firsts = ([h[clock][0] for h in traces.histories if len(h)] for traces in everyone)
+    starts = np.array([np.quantile(first, 0.75, method="higher") for first in firsts])
+    # A baseline that takes one step at a time starts long before the first population is scored.
+    starts = np.maximum(starts, max(starts[is_entrant].min() / 4, 1e-6))
+    moments = np.geomspace(starts, np.maximum(starts, [t.end for t in everyone]), _POINTS).T
+    curves = np.array([quartiles(t.histories, clock, moments[k]) for k, t in enumerate(everyone)])
+    fit_axis(axes, "x", moments, log=True)
     heights = np.maximum(curves, _depth(np.append(curves[is_entrant], target)))
     low, high = fit_axis(axes, "y", np.append(heights, target), log=True)
     alpha = 0.16 if len(curves) <= 6 else 0.08
@@ -63,13 +64,6 @@ def _draw_curves(axes: Axes, everyone: list[Traces], clock: str, target: float) 
             axes.plot(x, median, markevery=_marks(axes, x, k), **traces.look.line)
     if np.isfinite(target):
         axes.axhline(max(target, low), color=FAINT, linewidth=0.6)
-
-
-def _moments(traces: Traces, clock: str) -> Array:
-    """Where a curve is drawn: dense enough on a linear axis and on a logarithmic one."""
-    start = max(min(history[clock][0] for history in traces.histories if len(history)), 1e-6)
-    span = start, max(start, traces.end), _POINTS
-    return np.sort(np.r_[np.geomspace(*span), np.linspace(*span)])
 
 
 def _depth(entrants: Array) -> float:

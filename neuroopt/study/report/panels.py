@@ -94,7 +94,7 @@ def fit_axis(axes: Axes, which: str, values: Array, log: bool = False) -> tuple[
     finite = values[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
     positive = finite[finite > 0]
-    if log and low >= 0 and positive.size and high > 8 * positive.min():
+    if log and low >= 0 and positive.size and high > 5 * positive.min():
         # An exact zero is drawn at the lower edge.
         low, high = np.clip(np.log10([positive.min(), high]), -250, 250)
         pad = (high - low) * 0.04

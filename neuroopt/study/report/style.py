@@ -18,6 +18,8 @@ _DASHES = ("-", (0, (5, 1.2)), (0, (4, 1, 1, 1)))
 _BASELINE_DASHES = ((0, (1, 1.2)), (0, (2.5, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
 
 SETTINGS = {
+    # DejaVu Sans comes with Matplotlib, and has the superscripts that the others may lack.
+    "font.family": ["sans-serif", "DejaVu Sans"],
     "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
     "font.size": 8.5,
     # Names are users' text: a dollar sign starts no formula.
