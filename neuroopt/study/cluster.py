@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import distributed
+from distributed.comm import get_address_host_port
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.study.execution import Job, explain
@@ -33,6 +34,7 @@ class StudyPlugin(distributed.WorkerPlugin):
 def on_cluster(jobs: Iterable[Job], address: str, name: str, plugin: StudyPlugin) -> Finished:
     """Yield runs as they end. A resumed study has the same `name`, and replaces what it left."""
     try:
+        get_address_host_port(address)  # a Client that trips over the address hangs on exit
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise NeurooptError(f"cannot reach a Dask scheduler at {address}: {error}") from None

@@ -27,6 +27,7 @@ from neuroopt.registry import installed, resolve
 from neuroopt.registry.discovery import HOST
 
 _PLAIN = (str, bytes, int, float, complex, type(None), type(...))
+_DISPLAY = ("cli", "report", "statistics")
 # Python's own notes on a class, which vary with where and how often it was defined or pickled.
 _BOOKKEEPING = {
     *("__module__", "__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstlineno__"),
@@ -49,7 +50,7 @@ class Fingerprint:
         self.own_modules: dict[str, types.ModuleType] = {}
         # Holding each object keeps its id from being given to another.
         self._seen: dict[int, tuple[Any, str]] = {}
-        self.hash = digest(self._of(item), sorted(self.versions.items()))
+        self.hash = digest(self._of(item), sorted(self.versions.items()), _host_source())
         self._seen.clear()
 
     def _of(self, item: Any) -> str:
@@ -174,6 +175,15 @@ def _optimizer_in(option: Any) -> Any:
     with suppress(NeurooptError):
         return resolve("optimizer", option) if isinstance(option, str) else None
     return None
+
+
+@functools.cache
+def _host_source() -> str:
+    """In a checkout the host, too, changes without a new version. Its display code is left out."""
+    if _is_installed(__file__):
+        return ""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return digest([path.read_bytes() for path in files if path.parent.name not in _DISPLAY])
 
 
 @functools.cache

@@ -107,7 +107,7 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
-            start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers
+            process_group=0,  # Ctrl-C is for the parent, which then ends its workers
         )
 
     def run(

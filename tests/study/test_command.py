@@ -1,6 +1,7 @@
 import csv
 
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -72,3 +73,10 @@ def test_no_cell_begins_a_formula_and_numbers_keep_their_sign(tmp_path_factory, 
     assert cell.removeprefix("'") == text
     assert cell[0] not in "=+-@\t\r\n"
     assert number == "-1.5"
+
+
+def test_a_malformed_scheduler_address_is_refused(cli, in_folder):
+    pytest.importorskip("distributed")
+    status, _, err = cli("compare", "--data", "xor", "--scheduler", "127.0.0.1:port")
+    assert status == 1
+    assert "cannot reach a Dask scheduler at 127.0.0.1:port" in err.splitlines()[-1]

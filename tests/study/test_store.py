@@ -204,3 +204,9 @@ def test_the_code_of_an_optimizer_that_an_option_names_counts(in_folder):
         (in_folder / "inner.py").write_text(f"class Inner:\n    def minimize(self, o, r): {body}\n")
         hashes.add(Fingerprint(Hybrid("inner.py:Inner")).hash)
     assert len(hashes) == 2
+
+
+def test_a_worker_with_another_version_refuses_the_study(compare, sphere, climber, monkeypatch):
+    monkeypatch.setattr(neuroopt.registry.installed(), "host_version", "99")
+    with pytest.raises(neuroopt.NeurooptError, match="uses neuroopt 99, but the worker has"):
+        compare(data=sphere(), optimizers=climber(), jobs=1)
