@@ -13,6 +13,7 @@ from neuroopt import Array
 # A float32 score leaves this many bits of a float64 free. All but the top one hold its row.
 _FREE_BITS = 29
 _MEMBER_BIT = 1 << (_FREE_BITS - 1)
+_LARGEST = np.finfo(np.float32).max
 # Weights become whole numbers in this unit, whose running sums are exact and much faster.
 _WEIGHT_UNIT = 2.0**-62
 # Shares of weight that should be equal may differ by rounding.
@@ -45,18 +46,25 @@ def ordered_pairs(scores: Array, members: Array, weights: Array) -> Array:
     return _with_ties_halved(_numbered(scores, members * _MEMBER_BIT), _MEMBER_BIT, count)
 
 
-def quantiles(scores: Array, weights: Array, share: float) -> Array:
-    """Per genome, the lowest score with `share` of the weight at or below it. Reorders `scores`."""
+def quantiles(scores: Array, weights: Array | None, share: float) -> Array:
+    """Per genome, the lowest score with `share` of the weight at or below it.
+
+    `weights` are positive and sum to 1. None means that they are equal. May reorder `scores`.
+    """
     share *= 1 - _SLACK
-    if weights.min() == weights.max():
-        place = int(share * len(weights))
+    if weights is None:
+        place = int(share * scores.shape[1])
         scores.partition(place)
         return scores[:, place]
+    # Only so many rows can lie above the answer, even if they are the lightest. Sort those alone.
+    first = max(0, len(weights) - 2 - int(min((1 - share) / weights.min(), len(weights))))
     keys = _numbered(scores.astype(np.float32, copy=False))
-    keys.view(np.float64).sort()
-    below = _weights_of(keys, weights / weights.sum()).cumsum(axis=1)
-    genomes, places = np.arange(len(scores)), (below >= int(share * below[0, -1])).argmax(axis=1)
-    return scores[genomes, keys[genomes, places] & (_MEMBER_BIT - 1)]
+    keys.view(np.float64).partition(first)
+    highest = np.sort(keys[:, first:].view(np.float64)).view(np.int64)[:, ::-1]
+    from_top = _weights_of(highest, weights).cumsum(axis=1)
+    places = (from_top[:, :-1] <= int((1 - share) / _WEIGHT_UNIT)).sum(axis=1)
+    genomes = np.arange(len(scores))
+    return scores[genomes, highest[genomes, places] & (_MEMBER_BIT - 1)]
 
 
 def _with_ties_halved(keys: Array, bit: int, count: Callable[[Array, Array], Array]) -> Array:
@@ -80,8 +88,7 @@ def _with_ties_halved(keys: Array, bit: int, count: Callable[[Array, Array], Arr
 def _numbered(scores: Array, marks: Array | int = 0) -> Array:
     """The bits of float64 scores that hold their row numbers, and `marks`."""
     # An infinite score with more bits set would be NaN, and the sort may rewrite those.
-    limit = np.finfo(np.float32).max
-    keys = np.fmax(np.fmin(scores, limit), -limit).astype(np.float64).view(np.int64)
+    keys = np.fmax(np.fmin(scores, _LARGEST), -_LARGEST).astype(np.float64).view(np.int64)
     keys |= np.arange(scores.shape[-1]) | marks
     return keys
 

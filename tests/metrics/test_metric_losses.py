@@ -62,6 +62,8 @@ def random_problem(loss, classes=2, rows=80, weighted=False, seed=0, **options):
     X = rng.integers(-2, 3, size=(rows, 2))  # rows repeat, so that scores tie
     y = np.r_[range(classes), rng.integers(classes, size=rows - classes)]
     weights = np.r_[np.ones(classes), rng.integers(4, size=rows - classes)] if weighted else None
+    if weighted == "by class":
+        weights = 1 + 2 * y
     problem = NetworkProblem(X, y, (4,), loss=loss, sample_weight=weights, **options)
     genomes = 2 * problem.space.sample(4, rng)
     genomes[0] = 0  # every row tied, and one class predicted
@@ -72,7 +74,7 @@ def random_problem(loss, classes=2, rows=80, weighted=False, seed=0, **options):
 @given(
     classes=st.integers(2, 4),
     rows=st.sampled_from([5, 64, 201, 1500]),
-    weighted=st.booleans(),
+    weighted=st.sampled_from([False, True, "by class"]),
     seed=st.integers(0, 99),
     backend=st.sampled_from(["numba", "numpy"]),
 )
