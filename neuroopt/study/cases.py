@@ -15,7 +15,7 @@ from neuroopt.api import NetworkProblem
 from neuroopt.core.errors import NeurooptError, suggest
 from neuroopt.data.loading import describe, load_dataset
 from neuroopt.registry import installed, label, resolve
-from neuroopt.study.execution import explain, instantiate
+from neuroopt.study.execution import explain, instantiate, stages
 from neuroopt.study.identity import Fingerprint, digest
 from neuroopt.study.settings import NETWORK, OPTIONS, Settings
 from neuroopt.study.specification import FILE_OPTIONS, DataEntry, OptimizerEntry
@@ -43,6 +43,10 @@ class Entrant:
     def method(self) -> str:
         return self.label.partition(":")[0]
 
+    @property
+    def needs_gradient(self) -> bool:
+        return any(getattr(s, "needs_gradient", False) for s in stages(self.optimizer.item))
+
 
 class Source(NamedTuple):
     """A problem that was loaded, for all the cases that use it."""
@@ -63,7 +67,8 @@ class Case:
     trials: Fingerprint
     entry: DataEntry
     dimension: int
-    is_smooth_network: bool
+    has_gradient: bool
+    is_network: bool
     backend: str | None
     hash: str  # of all that decides a run, except its optimizer and its number
 
@@ -86,7 +91,7 @@ def load_cases(entries: Sequence[DataEntry], seed: int) -> list[Case]:
         # Options given for all files pass by the other data sets, unless there are no files.
         for_files = entry.file_options if kind_of(entry.source) == "file" or not any_file else {}
         options = entry.options | for_files
-        key = digest(id(entry.source), options)
+        key = digest(id(entry.source), Fingerprint(options).hash)
         if key not in sources:
             sources[key] = _load(entry.source, options)
         loaded.append(sources[key])
@@ -154,7 +159,6 @@ def _case(name: str, entry: DataEntry, source: Source, seed: int) -> Case:
     # This also compiles the evaluator, once, before the workers start.
     made = instantiate(problem, trials.draw(problem, 0)).problem
     made.evaluate(made.space.sample(1, np.random.default_rng(0)))
-    has_gradient = getattr(made, "has_gradient", hasattr(made, "gradients"))
     backend = getattr(made, "backend", None)
     backends = [e for e in installed().of_kind("backend") if e.name == str(backend).split(":")[0]]
     chosen = {key: value for key, value in network.items() if key != "backend"}
@@ -170,7 +174,8 @@ def _case(name: str, entry: DataEntry, source: Source, seed: int) -> Case:
         trials=Fingerprint(trials),
         entry=entry,
         dimension=made.space.dimension,
-        is_smooth_network=bool(has_gradient and (network or isinstance(made, NetworkProblem))),
+        has_gradient=bool(getattr(made, "has_gradient", hasattr(made, "gradients"))),
+        is_network=bool(network) or isinstance(made, NetworkProblem),
         backend=backend,
         hash=digest(*facts),
     )

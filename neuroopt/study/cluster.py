@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 import distributed
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.study.execution import Job, explain

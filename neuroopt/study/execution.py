@@ -57,6 +57,13 @@ def instantiate(source: StudyProblem, trial: Trial) -> Instance:
     return Instance(trial, made[0], made[1], made[2] if len(made) == 3 else None)
 
 
+def stages(optimizer: Optimizer) -> list[Optimizer]:
+    """The members of a chain, or else the optimizer itself."""
+    if isinstance(optimizer, Chain):
+        return stages(optimizer.first) + stages(optimizer.second)
+    return [optimizer]
+
+
 def failure(reason: str) -> Outcome:
     """The record of a run that gave no result."""
     return Outcome({"status": "failed", "error": reason})
@@ -132,12 +139,9 @@ class Bench:
 
 def _warm_up(problem: Problem, optimizer: Optimizer) -> None:
     """Get imports and compiling done before the clock starts. A fault will show in the run."""
-    if isinstance(optimizer, Chain):
-        _warm_up(problem, optimizer.first)
-        _warm_up(problem, optimizer.second)
-        return
-    with suppress(Exception):
-        minimize(problem, optimizer, seed=0, **_WARM_UP)  # type: ignore[arg-type]
+    for stage in stages(optimizer):
+        with suppress(Exception):
+            minimize(problem, stage, seed=0, **_WARM_UP)  # type: ignore[arg-type]
 
 
 def _scores(source: StudyProblem, score: Score | None, genome: Array) -> dict[str, float]:

@@ -8,7 +8,7 @@ from neuroopt.core.errors import NeurooptError
 from neuroopt.study.cases import Case, Entrant, entrant, load_cases
 from neuroopt.study.execution import Job
 from neuroopt.study.identity import Fingerprint, digest
-from neuroopt.study.specification import GRADIENT_BASELINE, Specification
+from neuroopt.study.specification import Specification
 from neuroopt.study.store import Planned
 from neuroopt.study.trials import derive_seed
 
@@ -60,12 +60,17 @@ def make_plan(specification: Specification) -> Plan:
 
 
 def entrants_of(case: Case, entrants: Sequence[Entrant]) -> list[Entrant]:
-    """All of them, except that the gradient baseline needs a network with a smooth loss."""
-    return [
-        each
-        for each in entrants
-        if case.is_smooth_network or not (each.baseline and each.method == GRADIENT_BASELINE)
-    ]
+    """All of them, except that a gradient baseline is only for networks with a smooth loss."""
+    chosen = []
+    for each in entrants:
+        if each.needs_gradient and not (each.baseline or case.has_gradient):
+            raise NeurooptError(
+                f"{each.name} needs gradients, and {case.name} or its loss has none. "
+                "Remove one of them, or use a smooth loss such as log_loss."
+            )
+        if not (each.needs_gradient and each.baseline) or (case.is_network and case.has_gradient):
+            chosen.append(each)
+    return chosen
 
 
 def _jobs(case: Case, each: Entrant, runs: range) -> list[Job]:

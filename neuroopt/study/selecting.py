@@ -28,7 +28,7 @@ def make_selection(
         data.X_train,
         data.y_train,
         penalty=keywords.pop("select_penalty", DEFAULT_PENALTY),
-        task=dataset.task,
+        task="classification" if data.n_classes else "regression",
         classes=range(data.n_classes) if data.n_classes else None,
         sources=[item.column for item in data.preprocessor.inputs],
         groups=None if dataset.groups is None else dataset.groups[trial.train],

@@ -12,14 +12,13 @@ import numpy as np
 
 from neuroopt.core.errors import NeurooptError, check_count, suggest
 from neuroopt.data.options import ColumnChoices, FileFormat
-from neuroopt.registry import installed
 from neuroopt.study.settings import OPTIONS, Settings, overlay
 from neuroopt.study.study_file import as_entries, as_table, read_study_file
 
 MAX_GRID = 10_000
 DEFAULT_DATA = ("xor", "iris", "cancer", "heart")
 DEFAULT_OPTIMIZERS = ("ga", "de", "pso", "aco")
-GRADIENT_BASELINE = "lbfgs"
+DEFAULT_BASELINES = ("random", "lbfgs")
 # The keywords of `load_dataset`.
 FILE_OPTIONS = tuple(field.name for field in fields(ColumnChoices) + fields(FileFormat))
 _STUDY_KEYS = ("data", "optimizers", "baselines", "seed", "timeout")
@@ -90,10 +89,7 @@ def specify(
 
 
 def _baselines(chosen: Any) -> Any:
-    if not isinstance(chosen, bool):
-        return chosen
-    known = {entry.name for entry in installed().of_kind("optimizer")}
-    return [name for name in ("random", GRADIENT_BASELINE) if chosen and name in known]
+    return DEFAULT_BASELINES if chosen is True else () if chosen is False else chosen
 
 
 def _parts(entry: dict[str, Any], main: str) -> tuple[Any, str | None, dict[str, Any]]:

@@ -109,6 +109,7 @@ def test_the_folder_holds_a_file_that_repeats_the_study(study_file, changes, unt
         ({"optimizers": ["random", "random"]}, "listed 2 times"),
         ({"optimizers": []}, "at least one"),
         ({"optimizers": {"name": "x"}}, "needs the key 'optimizer'"),
+        ({"optimizers": "de+lbfgs", "loss": "accuracy"}, "needs gradients, and iris"),
         ({"runs": 0}, "runs must be"),
         ({"runs": 10**7}, "past the limit"),
         ({"folds": 5, "runs": 3}, "multiple of 5"),
