@@ -1,5 +1,6 @@
 """Choosing an architecture first, if the settings ask for it, and then training it."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuroopt.api import minimize
-from neuroopt.core.errors import NeurooptError
+from neuroopt.core.errors import NeurooptError, check_count
 from neuroopt.core.run import Result
 from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights
@@ -36,6 +37,9 @@ def select_and_fit(
     Columns with one label in `sources` are kept or dropped together.
     """
     if settings.select is None:
+        for name in ("select_optimizer", "select_penalty", "select_evals"):
+            if getattr(settings, name) != getattr(Settings, name):
+                raise NeurooptError(f"{name} needs select, such as select='inputs,units'.")
         return fit_network(X, y, n_classes, settings, **given), np.arange(X.shape[1])
     if given.get("start"):
         raise NeurooptError("a warm start cannot go with select, which may change the network.")
@@ -73,7 +77,7 @@ def _problem(
         y,
         hidden,
         settings.activation,
-        defaults.alpha(n_classes) if settings.alpha is None else settings.alpha,
+        defaults.alpha(X.shape[1], n_classes) if settings.alpha is None else settings.alpha,
         select=settings.select,
         penalty=DEFAULT_PENALTY if settings.select_penalty is None else settings.select_penalty,
         task="classification" if n_classes else "regression",
@@ -93,8 +97,12 @@ def _search(
     if max_evals is None:
         wanted = _CANDIDATES_PER_GENE * problem.space.dimension
         max_evals = int(problem.cost * np.clip(wanted, _FEWEST_CANDIDATES, _MOST_CANDIDATES))
+    check_count("select_evals", max_evals, minimum=math.ceil(problem.cost))
+    optimizer = resolve("optimizer", settings.select_optimizer)
+    if getattr(optimizer, "needs_gradient", False):
+        raise NeurooptError("select_optimizer must be a population optimizer: gates have no slope.")
     max_time = settings.max_time and _SHARE_OF_TIME * settings.max_time
-    search = Interruptible(resolve("optimizer", settings.select_optimizer))
+    search = Interruptible(optimizer)
     with watching(None, settings.verbose) as callback:
         result = minimize(
             problem, search, max_evals, None, rng, max_time=max_time, callback=callback

@@ -37,22 +37,22 @@ class Genes:
         self.activations = _ACTIVATIONS if "activation" in chosen else (largest.activation,)
         self._gate_of_column = np.unique(sources, return_inverse=True)[1]
         is_promising = np.bincount(self._gate_of_column, promising) > 0
-        chance = min(0.5, _UNPROMISING_AT_START / max(1, np.count_nonzero(~is_promising)))
-        start_tops = {
+        chance = min(0.5, _UNPROMISING_AT_START / max(1, int((~is_promising).sum())))
+        start_tops: dict[str, Array] = {
             "inputs": np.where(is_promising, 1, 0.5 / (1 - chance)),
             "units": np.ones(len(largest.sizes) - 2),
             "activation": np.ones(1),
         }
-        sections = [start_tops[key] if key in chosen else [] for key in CHOICES]
+        sections = [start_tops[key] if key in chosen else np.empty(0) for key in CHOICES]
         tops = np.concatenate(sections)
         if not len(tops):
             raise NeurooptError("there are no units to select: the network has no hidden layer.")
         self._section_ends = np.cumsum([len(section) for section in sections[:2]])
-        self.space = Space(0 * tops, np.ones_like(tops), start=(0 * tops, tops))
+        self.space: Space = Space(0 * tops, np.ones_like(tops), start=(0 * tops, tops))
 
     def decode(self, genome: ArrayLike) -> Architecture:
         """A gate is open above 0.5. One input, and one unit in each layer, always stay."""
-        genes = self.space.clip(self.space.as_population([genome])[0])
+        genes = self.space.clip(self.space.as_population(np.asarray(genome)[None])[0])
         gates, widths, switch = np.split(genes, self._section_ends)
         inputs = np.arange(len(self._gate_of_column))
         if len(gates):

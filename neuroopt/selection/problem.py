@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from neuroopt.api import NetworkProblem
 from neuroopt.core.errors import NeurooptError
 from neuroopt.core.objective import GRADIENT_COST
-from neuroopt.core.space import Array
+from neuroopt.core.space import Array, Space
 from neuroopt.core.targets import Targets, Task, check_inputs, check_row_weights
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.splits import Split, kfold
@@ -71,20 +71,23 @@ class SelectionProblem:
             raise NeurooptError(
                 f"a selection for {task} judges by {loss}, and takes no other loss."
             )
-        self._X, self._y, self._seed = check_inputs(X), np.asarray(y), seed
-        self._weights = check_row_weights(sample_weight, len(self._X))
-        self._keywords = keywords | {"loss": loss, "task": task, "alpha": alpha}
+        self._X: Array = check_inputs(X)
+        self._y: Array = np.asarray(y)
+        self._seed: int = seed
+        self._weights: Array = check_row_weights(sample_weight, len(self._X))
+        self._keywords: dict[str, Any] = keywords | {"loss": loss, "task": task, "alpha": alpha}
         whole = self._problem(hidden_layer_sizes=hidden_layer_sizes, activation=activation)
         self._keywords["hidden_layer_sizes"] = whole.network.sizes[1:-1]
         self._keywords["classes"] = whole.classes
 
         correlated = _is_correlated(self._X, whole.evaluator.targets)
         sources = _labels("sources", sources, len(correlated))
-        self._genes = Genes(whole.network, select, sources, correlated)
-        self.space, self.backend = self._genes.space, whole.backend
+        self._genes: Genes = Genes(whole.network, select, sources, correlated)
+        self.space: Space = self._genes.space
+        self.backend = whole.backend
 
         splits = self._splits(whole, _labels("groups", groups, len(self._X)))
-        self._folds = {
+        self._folds: dict[str, list[tuple[NetworkProblem, NetworkProblem]]] = {
             name: [
                 (
                     self._problem(train, activation=name),
@@ -94,12 +97,12 @@ class SelectionProblem:
             ]
             for name in self._genes.activations
         }
-        self._fold_weights = [self._weights[split.test].sum() for split in splits]
+        self._fold_weights: list[float] = [self._weights[split.test].sum() for split in splits]
         n_judged = sum(len(split.test) for split in splits)
-        self._unit_price = _UNIT_PRICE * penalty / n_judged
-        self._input_prices = np.where(correlated, _CORRELATED_PRICE, 1) * penalty / n_judged
+        self._unit_price: float = _UNIT_PRICE * penalty / n_judged
+        self._input_prices: Array = np.where(correlated, _CORRELATED_PRICE, 1) * penalty / n_judged
         # Each row is trained on in all folds but one, and judged in that one.
-        self.cost = (1 + GRADIENT_COST * _STEPS * (_FOLDS - 1)) * n_judged / len(self._X)
+        self.cost: float = (1 + GRADIENT_COST * _STEPS * (_FOLDS - 1)) * n_judged / len(self._X)
         self._values: dict[Architecture, float] = {}
 
     def evaluate(self, genomes: ArrayLike) -> Array:
