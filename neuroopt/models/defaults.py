@@ -1,23 +1,49 @@
-"""The settings that follow from the size of a table. benchmarks/quality.py measures them."""
+"""The settings that follow from the shape of a table. benchmarks/quality.py measures them."""
 
+import math
+from dataclasses import replace
+
+from neuroopt.core.chain import Chain
 from neuroopt.core.objective import Optimizer
+from neuroopt.registry import options_of, resolve
+
+# Past this many rows the default budget stops growing with the table, until it meets the floor.
+_LARGE_TABLE = 50_000
+_FEWEST_EVALS = 500
+# From here on, mini-batches pay for an optimizer that has to restart on each one.
+_BATCHED_ROWS = 10_000
 
 
 def hidden_layer_sizes(n_rows: int, n_outputs: int) -> tuple[int, ...]:
-    """One layer."""
-    return (16,) if n_outputs < 5 else (32,)
+    """One layer. A search without gradients pays for every weight, so it is a narrow one."""
+    return (24,) if n_outputs <= 12 or n_rows < 5_000 else (64,)
 
 
-def alpha(n_classes: int) -> float:
-    """The L2 penalty."""
-    return 1.0
+def alpha(n_inputs: int, n_classes: int) -> float:
+    """The L2 penalty. Every input is one more way to fit noise, so it grows with their number."""
+    return min(4.0, (0.08 if n_classes else 0.15) * n_inputs)
 
 
-def max_evals(n_rows: int) -> int:
-    """The budget."""
-    return max(500, min(5000, 50_000_000 // n_rows))
+def max_evals(optimizer: Optimizer, n_rows: int, n_weights: int) -> int:
+    """A budget that takes about the same time per row, whatever the network's size."""
+    # Handling a genome costs about as much as 700 weights do. Tiny tables need more generations.
+    evals = max(2_000, 7e6 / (n_weights + 700)) * (1 + 60 / max(n_rows, 60))
+    if "batch_size" not in options_of(optimizer):
+        # An optimizer that scores every genome on every row gets less out of an evaluation.
+        evals = 20_000
+    return max(_FEWEST_EVALS, math.ceil(evals * min(1, _LARGE_TABLE / n_rows)))
 
 
 def for_table(optimizer: Optimizer, n_rows: int) -> Optimizer:
-    """The optimizer."""
-    return optimizer
+    """On a large table, put mini-batches around a population optimizer that has none."""
+    if n_rows < _BATCHED_ROWS:
+        return optimizer
+    if isinstance(optimizer, Chain):
+        first, second = (for_table(stage, n_rows) for stage in (optimizer.first, optimizer.second))
+        return replace(optimizer, first=first, second=second)
+    options = options_of(optimizer)
+    if "population_size" not in options or "batch_size" in options:
+        return optimizer
+    if getattr(optimizer, "needs_gradient", False):
+        return optimizer
+    return resolve("optimizer", "minibatch", optimizer=optimizer)

@@ -161,17 +161,19 @@ def fit_network(
         hidden = start.hidden_layer_sizes
     elif hidden is None:
         hidden = defaults.hidden_layer_sizes(n_rows, n_classes or targets.shape[1])
-    alpha = defaults.alpha(n_classes) if settings.alpha is None else settings.alpha
+    alpha = defaults.alpha(X.shape[1], n_classes) if settings.alpha is None else settings.alpha
     problem = table.problem(training, hidden, alpha)
     validation = held_out and RecordedValidation(table.problem(held_out, hidden, 0))
-    search = Interruptible(defaults.for_table(resolve("optimizer", settings.optimizer), n_rows))
-    unlimited = settings.max_evals is None and settings.max_time is None
+    optimizer, max_evals = resolve("optimizer", settings.optimizer), settings.max_evals
+    if max_evals is None and settings.max_time is None:
+        max_evals = defaults.max_evals(optimizer, n_rows, problem.space.dimension)
+    search = Interruptible(defaults.for_table(optimizer, n_rows))
 
     with watching(validation, settings.verbose) as callback:
         result = minimize(
             problem,
             search,
-            defaults.max_evals(n_rows) if unlimited else settings.max_evals,
+            max_evals,
             seed=rng,
             max_time=settings.max_time,
             callback=callback,

@@ -1,11 +1,12 @@
 """An evolution strategy with mirrored sampling.
 
 Salimans, Ho, Chen, Sidor and Sutskever, "Evolution Strategies as a Scalable Alternative to
-Reinforcement Learning", 2017, with momentum, and with random signs in place of Gaussian noise as
-in Spall's simultaneous perturbation: a sign costs one random bit.
+Reinforcement Learning", 2017, with two changes. Offsets are random signs, which cost one bit each.
+And the centre is scored too, so that each pair also measures curvature, which sets the step size.
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,79 +15,95 @@ import numpy as np
 import neuroopt
 from neuroopt import Array, Objective, option
 
+_AVERAGED_STARTS = 6
+_COOLING_SHARE = 0.4
+_FEWEST_GENERATIONS_PER_CHECK = 4
+
 
 @dataclass(frozen=True)
 class EvolutionStrategy:
     """Score mirrored pairs around one centre, and move it towards the better of each pair."""
 
-    population_size: int = option(64, "Genomes per generation; an odd one is left out.", minimum=2)
-    sigma: float = option(0.1, "Distance of a pair from the centre, in start spreads.", above=0)
-    learning_rate: float = option(0.2, "First step size, in start spreads; falls to 0.", above=0)
-    momentum: float = option(0.8, "Share of the last step that is kept.", minimum=0, maximum=0.999)
-    batch_size: int | None = option(128, "Rows per generation; none for all.", minimum=1)
+    population_size: int = option(
+        65, "The centre and its pairs; an even size is one less.", minimum=3, maximum=100_000
+    )
+    sigma: float = option(0.05, "Each gene's offset from the centre, in start spreads.", above=0)
+    learning_rate: float = option(0.24, "The step, as a share of slope over curvature.", above=0)
+    max_step: float = option(0.1, "The most a typical gene moves, in start spreads.", above=0)
+    momentum: float = option(
+        0.5, "The share of the last step that is kept.", minimum=0, maximum=0.99
+    )
+    batch_size: int | None = option(128, "Rows per generation; none for all rows.", minimum=1)
 
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
-        space = objective.space
-        batches = _batches(objective, self.batch_size, rng)
-        centre = objective.start(1)[0]
-        objective.one(centre)
-        velocity = np.zeros_like(centre)
-        radius = self.sigma * space.spread
+        from neuroopt_es import kernels
+
+        space, pairs = objective.space, (self.population_size - 1) // 2
+        population = objective.start(max(2 * pairs + 1, _AVERAGED_STARTS))
+        centre = _first_centre(objective, population)
+        population = population[: 2 * pairs + 1]
+        radius, velocity = self.sigma * space.spread, np.zeros_like(centre)
+        slope = curvature = math.inf
         checkpoint = 0.5
-        for batch, ends_epoch in batches:
+
+        for generation, (batch, check) in enumerate(self._batches(objective, rng)):
             progress = objective.progress
+            words = (math.ceil(pairs / kernels.WORD_BITS), space.dimension)
+            signs = neuroopt.random_bits(rng, words, np.uint32)
+            kernels.mirror(signs, centre, radius, space.lower, space.upper, population)
             with objective.iteration():
-                if batch.remaining < self.population_size + 1 / _share(batch, objective):
-                    batch = objective
-                    objective.one(centre)
-                signs = _random_signs(self.population_size // 2, space, rng)
-                values = batch(_mirrored(centre, signs * radius, space))
-                velocity *= self.momentum
-                velocity += (1 - self.momentum) * (
-                    _pair_weights(values).astype(space.dtype) @ signs
-                )
-                centre = space.clip(
-                    centre + self.learning_rate * (1 - progress) * space.spread * velocity
-                )
-                if ends_epoch or progress >= checkpoint:
+                values = batch(population)
+                # Only a value on all rows can become the result. Checks halve the distance to the
+                # end, because a time limit gives no notice.
+                if batch is not objective and (check or progress >= checkpoint):
                     objective.one(centre)
                     checkpoint = (1 + progress) / 2
+            weights = np.empty(pairs, space.dtype)
+            if not kernels.rank_failures_last(values):
+                centre = space.sample(1, rng)[0]
+                continue
+            slope, curvature = kernels.weigh_pairs(values, slope, curvature, weights)
+            pace = self._pace(slope, curvature, pairs, space.dimension)
+            weights *= (1 - self.momentum) * pace * _schedule(generation, progress)
+            velocity *= self.momentum
+            kernels.move(signs, weights, velocity, space.spread, space.lower, space.upper, centre)
+
+    def _pace(self, slope: float, curvature: float, pairs: int, dimension: int) -> float:
+        """How far a pair of typical slope moves the centre, in start spreads."""
+        longest = self.max_step / math.sqrt(pairs)
+        if not curvature:
+            return longest
+        # Pairs add up as independent directions only while they are fewer than the genes.
+        overlap = 1 + pairs / dimension
+        return min(longest, self.learning_rate * self.sigma * slope / (2 * curvature * overlap))
+
+    def _batches(
+        self, objective: Objective, rng: np.random.Generator
+    ) -> Iterator[tuple[Objective, bool]]:
+        """Each generation's objective, and whether the centre is due to be scored on all rows."""
+        if self.batch_size and objective.n_rows and objective.n_rows > self.batch_size:
+            count = math.ceil(objective.n_rows / self.batch_size)
+            parts = np.array_split(rng.permutation(objective.n_rows), count)
+            # The generation that would use up the budget runs on all rows, the centre first.
+            reserve = self.population_size / count + 3
+            period = max(count, _FEWEST_GENERATIONS_PER_CHECK)
+            for number, batch in enumerate(itertools.cycle(map(objective.on_rows, parts)), 1):
+                if objective.remaining < reserve:
+                    break
+                yield batch, number % period == 0
+        yield from itertools.repeat((objective, False))
 
 
-def _share(batch: Objective, objective: Objective) -> float:
-    return (batch.n_rows or 1) / (objective.n_rows or 1)
+def _first_centre(objective: Objective, starts: Array) -> Array:
+    """The first start, which may be a warm one, or an average, whose small weights train better."""
+    average = objective.space.clip(starts[:_AVERAGED_STARTS].mean(axis=0))
+    candidates = np.array([starts[0], average])
+    return candidates[objective(candidates).argmin()]
 
 
-def _batches(
-    objective: Objective, size: int | None, rng: np.random.Generator
-) -> Iterator[tuple[Objective, bool]]:
-    n_rows = objective.n_rows
-    if n_rows is None or size is None or n_rows <= size:
-        yield from itertools.repeat((objective, True))
-    else:
-        while True:
-            parts = np.array_split(rng.permutation(n_rows), -(-n_rows // size))
-            for rows in parts:
-                yield objective.on_rows(rows), rows is parts[-1]
-
-
-def _random_signs(n: int, space: neuroopt.Space, rng: np.random.Generator) -> Array:
-    count = n * space.dimension
-    bits = np.unpackbits(rng.bit_generator.random_raw(-(-count // 64)).view(np.uint8), count=count)
-    return (2 * bits.view(np.int8) - 1).astype(space.dtype).reshape(n, -1)
-
-
-def _mirrored(centre: Array, offsets: Array, space: neuroopt.Space) -> Array:
-    return space.clip(np.concatenate([centre + offsets, centre - offsets]))
-
-
-def _pair_weights(values: Array) -> Array:
-    finite = np.isfinite(values)
-    if not finite.all():
-        values = finite * -1.0
-    plus, minus = values.reshape(2, -1)
-    gains = minus - plus
-    return gains / (np.sqrt(gains @ gains) or 1)
+def _schedule(generation: int, progress: float) -> float:
+    """Steps shrink slowly all along, and to nothing at the end, which averages out the noise."""
+    return (0.2 + generation / 100) ** -0.2 * min(1, (1 - progress) / _COOLING_SHARE)
 
 
 @neuroopt.hookimpl
