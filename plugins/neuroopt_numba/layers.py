@@ -67,11 +67,11 @@ def _multiply(
 
 
 @inlined
-def forward(plan: Any, sizes: Any, genome: Any, tile: Any, signals: Any) -> Any:
+def forward(plan: Any, sizes: Any, genome: Any, bundled: int, tile: Any, signals: Any) -> Any:
     """Write every layer's signals, and return where the raw outputs are."""
     inputs = tile
     for layer in range(plan.layers):
-        fan_in, units = sizes[layer], sizes[layer + 1]
+        fan_in, units = sizes[layer], bundled * sizes[layer + 1]
         step = fan_in + plan.biases
         _multiply(units, genome, (step, 1), plan.biases, inputs, fan_in, signals)
         if layer < plan.layers - 1:

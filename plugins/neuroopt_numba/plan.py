@@ -51,6 +51,7 @@ class Plan(NamedTuple):
     span_tiles: int
     band_tiles: int
     bands: int
+    bundle: int  # genomes that pass over a tile together
     work: int  # for one genome
     # Lengths, in float32 numbers:
     tile_length: int
@@ -71,8 +72,10 @@ def make_plan(
     spans = -(-tiles // span_tiles)
     most_bands = int(np.clip(_MOST_SUBTOTALS // network.n_weights, 1, _MOST_BANDS))
     band_tiles = span_tiles * -(-spans // most_bands)
+    # Successive genomes of one layer are simply more units, which fill a block where one would not.
+    bundle = BLOCK if len(sizes) == 2 and mode != GRADIENTS else 1
     # Gradient blocks run past the ends of layers: they get spare lines to read and room to write.
-    signals_length = (sum(sizes[1:]) + len(sizes) + BLOCK) * WIDTH
+    signals_length = (bundle * sum(sizes[1:]) + len(sizes) + BLOCK) * WIDTH
     slopes = sum(_padded(units, BLOCK) * _padded(n + 1, PARTS) for n, units in pairwise(sizes))
     details = {GRADIENTS: slopes, CONFUSIONS: max(2, sizes[-1]) ** 2}.get(mode, 0)
     plan = Plan(
@@ -89,10 +92,12 @@ def make_plan(
         span_tiles=span_tiles,
         band_tiles=band_tiles,
         bands=-(-tiles // band_tiles),
+        bundle=bundle,
         work=tiles * WIDTH * row_work * (3 if mode == GRADIENTS else 1),
         tile_length=(sizes[0] + 2 + (sizes[-1] if loss == SQUARED_ERROR else 1)) * WIDTH,
         signals_length=signals_length,
-        scratch_length=2 * signals_length * (span_tiles if mode == GRADIENTS else 1),
+        scratch_length=bundle * WIDTH
+        + 2 * signals_length * (span_tiles if mode == GRADIENTS else 1),
         subtotal_length=_padded(details, WIDTH),
     )
     return plan, np.array([*plan, *sizes], np.int64)

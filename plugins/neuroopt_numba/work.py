@@ -52,7 +52,7 @@ def begin(workspace: int, plan_address: int, count: int, threads: int) -> int:
         group = max(
             pairs // (threads * _ITEMS_PER_THREAD), _LEAST_ITEM_WORK * plan.bands // plan.work
         )
-        call.group = min(group + 1, count)
+        call.group = min((group // plan.bundle + 1) * plan.bundle, count)
     words_at(address + _NEXT_ITEM)[0] = words_at(address + _NEXT_THREAD)[0] = 0
     return address
 
@@ -69,42 +69,61 @@ def _copy_lines(plan: Any, row: int, source: Any, into: Any, steps: Any) -> None
         source, into = source + steps[0], into + steps[1]
 
 
+@inlined
+def _use_outputs(call: Any, index: int, tile: Any, row: int, outputs: Any, subtotal: Any) -> Any:
+    """Do what the call asks with one genome's outputs on a tile. Return the weighted losses."""
+    plan, losses = plan_at(call.plan), splat(0)
+    shared = floats_at(call.outputs) + (index * plan.outputs * plan.rows + row)
+    if plan.mode <= SCORED_OUTPUTS:
+        _copy_lines(plan, row, outputs, shared, (WIDTH, plan.rows))
+    if plan.mode == GRADIENTS and call.outputs:  # a loss in Python gave the outputs' deltas
+        deltas = outputs + plan.signals_length
+        for k in range(plan.outputs):
+            store(deltas + k * WIDTH, 0)
+        _copy_lines(plan, row, shared, deltas, (plan.rows, WIDTH))
+    elif plan.mode != OUTPUTS:
+        losses = weighted_losses(plan, tile, outputs)
+    if plan.mode == CONFUSIONS:
+        add_confusion(plan, tile, outputs, subtotal)
+    return losses
+
+
 @native
-def _run_span(call: Any, index: int, first: int, tiles: int, scratch: Any, subtotal: Any) -> float:
-    """Run genome `index` over `tiles` tiles from `first` on. Return its weighted loss there."""
+def _run_span(call: Any, band: int, first: int, index: int, bundled: int, scratch: Any) -> None:
+    """Run `bundled` genomes from `index` on over the span that begins with tile `first`."""
     plan, sizes = plan_at(call.plan), words_at(call.plan + _SIZES)
     genome = floats_at(call.genomes) + index * plan.genes
     span = floats_at(call.tiles) + first * plan.tile_length
-    losses, signals = splat(0), scratch
+    tiles, pair = min(plan.span_tiles, plan.tiles - first), band * call.count + index
+    losses = doubles_at(call.losses + 8 * pair)
+    subtotals = floats_at(call.subtotals) + pair * plan.subtotal_length
+    begins_band = first == band * plan.band_tiles
+    if begins_band:
+        for at in range(0, bundled * plan.subtotal_length, WIDTH):
+            store(subtotals + at, 0)
+    # The scratch holds a line of summed losses per genome, then the signals.
+    signals = first_signals = scratch + plan.bundle * WIDTH
     for at in range(tiles):
-        tile = span + at * plan.tile_length
-        outputs = forward(plan, sizes, genome, tile, signals)
-        row = (first + at) * WIDTH
-        shared = floats_at(call.outputs) + (index * plan.outputs * plan.rows + row)
-        if plan.mode <= SCORED_OUTPUTS:
-            _copy_lines(plan, row, outputs, shared, (WIDTH, plan.rows))
-        if plan.mode == GRADIENTS and call.outputs:  # a loss in Python gave the outputs' deltas
-            deltas = outputs + plan.signals_length
-            for k in range(plan.outputs):
-                store(deltas + k * WIDTH, 0)
-            _copy_lines(plan, row, shared, deltas, (plan.rows, WIDTH))
-        elif plan.mode != OUTPUTS:
-            losses += weighted_losses(plan, tile, outputs)
-        if plan.mode == CONFUSIONS:
-            add_confusion(plan, tile, outputs, subtotal)
-        elif plan.mode == GRADIENTS:
+        tile, row = span + at * plan.tile_length, (first + at) * WIDTH
+        outputs = forward(plan, sizes, genome, bundled, tile, signals)
+        for k in range(bundled):
+            own, subtotal = outputs + k * plan.outputs * WIDTH, subtotals + k * plan.subtotal_length
+            found = _use_outputs(call, index + k, tile, row, own, subtotal)
+            store(scratch + k * WIDTH, found + load(scratch + k * WIDTH) if at else found)
+        if plan.mode == GRADIENTS:
             backward(plan, sizes, genome, outputs)
             signals = signals + 2 * plan.signals_length
     if plan.mode == GRADIENTS:
-        add_slopes(plan, sizes, span, tiles, scratch, subtotal)
-    return total(losses)
+        add_slopes(plan, sizes, span, tiles, first_signals, subtotals)
+    for k in range(bundled):
+        losses[k] = (0 if begins_band else losses[k]) + total(load(scratch + k * WIDTH))
 
 
 @native
 def take_items(address: int) -> None:
     """Work on the call at `address` until no item is left."""
     call = call_at(address)
-    plan, losses = plan_at(call.plan), doubles_at(call.losses)
+    plan = plan_at(call.plan)
     scratch = floats_at(call.scratch) + atomic_count(address + _NEXT_THREAD) * plan.scratch_length
     groups = (call.count + call.group - 1) // call.group
     while True:
@@ -112,18 +131,10 @@ def take_items(address: int) -> None:
         if item >= groups * plan.bands:
             return
         band, lowest = item // groups, item % groups * call.group
-        start = band * plan.band_tiles
-        end = min(start + plan.band_tiles, plan.tiles)
-        for first in range(start, end, plan.span_tiles):
-            tiles = min(plan.span_tiles, end - first)
-            for index in range(lowest, min(lowest + call.group, call.count)):
-                pair = band * call.count + index
-                subtotal = floats_at(call.subtotals) + pair * plan.subtotal_length
-                if first == start:
-                    losses[pair] = 0
-                    for at in range(0, plan.subtotal_length, WIDTH):
-                        store(subtotal + at, 0)
-                losses[pair] += _run_span(call, index, first, tiles, scratch, subtotal)
+        start, end = band * plan.band_tiles, min(lowest + call.group, call.count)
+        for first in range(start, min(start + plan.band_tiles, plan.tiles), plan.span_tiles):
+            for index in range(lowest, end, plan.bundle):
+                _run_span(call, band, first, index, min(plan.bundle, end - index), scratch)
 
 
 @native

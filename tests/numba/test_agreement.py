@@ -91,7 +91,11 @@ def test_rows_without_weight_give_zero():
     assert not gradients.any()
 
 
-@pytest.mark.parametrize("layout", [np.asfortranarray, lambda X: X[::-1, ::2]])
+def misaligned(X):
+    return np.frombuffer(b"-" + X.tobytes(), X.dtype, offset=1).reshape(X.shape)
+
+
+@pytest.mark.parametrize("layout", [np.asfortranarray, lambda X: X[::-1, ::2], misaligned])
 def test_any_memory_layout(layout):
     rng = np.random.default_rng(0)
     X = layout(rng.normal(size=(90, 6)).astype(np.float32))

@@ -20,24 +20,26 @@ def helpers_never_rest(monkeypatch):
     monkeypatch.setattr(team.TEAM, "_resting_until", 0)
 
 
-def case(threads, rows=5000, loss="log_loss"):
+def case(threads, rows=5000, loss="log_loss", hidden=(30,)):
     rng = np.random.default_rng(0)
     X, y, weights = rng.normal(size=(rows, 20)), rng.integers(3, size=rows), rng.random(rows)
     backend = f"numba:threads={threads}"
-    problem = NetworkProblem(X, y, (30,), loss=loss, sample_weight=weights, backend=backend)
+    problem = NetworkProblem(X, y, hidden, loss=loss, sample_weight=weights, backend=backend)
     return problem, problem.space.sample(23, rng)
 
 
 @pytest.mark.parametrize("threads", [2, 3, 7])
-def test_thread_count_and_batch_change_nothing(threads):
-    alone, genomes = case(1)
-    shared, _ = case(threads)
+@pytest.mark.parametrize("hidden", [(30,), ()])
+def test_thread_count_and_batch_change_nothing(threads, hidden):
+    alone, genomes = case(1, hidden=hidden)
+    shared, _ = case(threads, hidden=hidden)
     values, gradients = alone.gradients(genomes)
     for batch in slice(None), slice(4, 5), slice(None, 5, -1):
         np.testing.assert_array_equal(shared.evaluate(genomes[batch]), values[batch])
         np.testing.assert_array_equal(shared.gradients(genomes[batch])[1], gradients[batch])
     np.testing.assert_array_equal(*(p.evaluator.outputs(genomes) for p in (alone, shared)))
-    np.testing.assert_array_equal(*(case(n, loss="mcc")[0].evaluate(genomes) for n in (1, threads)))
+    one, many = (case(n, loss="mcc", hidden=hidden)[0] for n in (1, threads))
+    np.testing.assert_array_equal(many.evaluate(genomes), [one.evaluate([x])[0] for x in genomes])
     assert sum(thread.name == "neuroopt" for thread in threading.enumerate()) >= threads - 1
 
 
