@@ -7,24 +7,17 @@ so a figure covers the optimizer and the host's meter.
 import statistics
 from time import perf_counter
 
-from sklearn import datasets
-from sklearn.preprocessing import scale
-
 import neuroopt
 from benchmarks.timing import print_table
+from benchmarks.workloads import WORKLOADS
 
-WORKLOADS = {
-    "iris": (datasets.load_iris, 8),
-    "wdbc": (datasets.load_breast_cancer, 16),
-    "digits": (datasets.load_digits, 32),
-}
 SPECS = [
     "ga",
     "de",
     "pso",
     "aco",
     *(f"ga:selection={name}" for name in ("roulette", "sus")),
-    *(f"ga:crossover={name}" for name in ("one_point", "two_point", "uniform", "blend", "cycle")),
+    *(f"ga:crossover={name}" for name in ("one_point", "two_point", "blend", "cycle")),
     "ga:mutation_rate=1",
     "ga:encoding=bits",
     "de:mutation=rand/1,adaptive=false,repair=redraw",
@@ -56,10 +49,7 @@ def microseconds_per_genome(problem: neuroopt.Problem, spec: str, seed: int) -> 
 
 
 def main(specs: list[str]) -> None:
-    problems = {}
-    for name, (load, hidden) in WORKLOADS.items():
-        X, y = load(return_X_y=True)
-        problems[name] = neuroopt.NetworkProblem(scale(X), y, hidden)
+    problems = {name: WORKLOADS[name].problem() for name in ("iris", "wdbc", "digits")}
     samples = {(spec, name): [] for name in problems for spec in specs}
     for seed in range(ROUNDS):
         for (spec, name), times in samples.items():

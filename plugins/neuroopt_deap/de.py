@@ -13,7 +13,7 @@ import numpy as np
 
 import neuroopt
 from neuroopt import option
-from neuroopt_deap.operators import chosen_operators, on_matrices
+from neuroopt_deap.operators import chosen_operators, on_matrices, on_pairs
 
 if TYPE_CHECKING:
     from neuroopt_deap.de_pool import Pool
@@ -33,10 +33,10 @@ class DifferentialEvolution:
     repair: Literal["midpoint", "redraw"] | Callable[..., Any] = option(
         "midpoint", "Put a stray gene halfway between its target and the bound, or draw it anew."
     )
-    scale_factor: float = option(0.4, "F, or its first mean if adaptive.", above=0, maximum=2)
-    crossover_rate: float = option(0.3, "CR, or its first mean if adaptive.", minimum=0, maximum=1)
+    scale_factor: float = option(0.45, "F, or its first mean if adaptive.", above=0, maximum=2)
+    crossover_rate: float = option(0.32, "CR, or its first mean if adaptive.", minimum=0, maximum=1)
     adaptive: bool = option(True, "Draw F and CR around values that succeeded lately (SHADE).")
-    memory_size: int = option(50, "Generations of successes that adaptation recalls.", minimum=1)
+    memory_size: int = option(100, "Generations that adaptation recalls.", minimum=1, maximum=1e6)
     best_share: float = option(
         0.1,
         "The top share of the population that current-to-pbest/1 heads for.",
@@ -44,7 +44,7 @@ class DifferentialEvolution:
         maximum=1,
     )
     archive_rate: float = option(
-        4.0,
+        3.0,
         "Replaced genomes that current-to-pbest/1 keeps as donors, in populations.",
         minimum=0,
         maximum=100,
@@ -76,7 +76,7 @@ class DifferentialEvolution:
             controls.learn(F, CR, losses, trial_losses)
 
             pairs = assign(of_targets, losses), assign(of_trials, trial_losses)
-            accepted = np.fromiter(map(toolbox.accept, *pairs), bool, n)
+            accepted = np.fromiter(toolbox.accept(*pairs), bool, n)
             pool.replace(accepted, trials)
             np.copyto(losses, trial_losses, where=accepted)
 
@@ -93,7 +93,7 @@ class DifferentialEvolution:
             "midpoint": ours.midpoint,
             "redraw": ours.redraw,
             # Greedy selection: the trial replaces a target that is strictly less fit.
-            "greedy": base.Fitness.__lt__,
+            "greedy": partial(map, base.Fitness.__lt__),
         }
         chosen = chosen_operators(
             "de",
@@ -107,7 +107,9 @@ class DifferentialEvolution:
         for alias, operator in chosen.items():
             if isinstance(operator, str):
                 operator = named[operator]
-            elif alias != "accept":
+            elif alias == "accept":
+                operator = on_pairs(operator, rng)
+            else:
                 operator = on_matrices(operator, rng, takes=1 if alias == "mutate" else 2, gives=1)
             toolbox.register(alias, operator)
         return toolbox

@@ -23,7 +23,7 @@ class GeneticAlgorithm:
     selection: Literal["tournament", "roulette", "sus"] | Callable[..., Any] = option(
         "tournament", "How parents are picked; sus is stochastic universal sampling."
     )
-    tournament_size: int = option(6, "Genomes that compete to be a parent.", minimum=1)
+    tournament_size: int = option(6, "Rivals for each parent's place.", minimum=1, maximum=10_000)
     crossover: Crossover | Callable[..., Any] = option("uniform", "How two parents are mixed.")
     crossover_rate: float = option(1.0, "The chance that a pair is crossed.", minimum=0, maximum=1)
     blend_alpha: float = option(
@@ -59,10 +59,10 @@ class GeneticAlgorithm:
 
     def minimize(self, objective: neuroopt.Objective, rng: np.random.Generator) -> None:
         space, n = objective.space, self.population_size
+        start = objective.start(n)
         encoding = BitStrings(space, self.bits) if self.encoding == "bits" else RealGenes(space)
         toolbox = self._toolbox(encoding, rng)
         step = neuroopt.StepSize(self.mutation_scale, self.mutation_decay, adaptive=self.adaptive)
-        start = objective.start(n)
         population, losses = encoding.encode(start), objective(start)
         scale = step.after(losses, objective.progress)
         while True:
@@ -115,9 +115,8 @@ class GeneticAlgorithm:
 
         if mutate is None:
             rate = encoding.mutation_rate if self.mutation_rate is None else self.mutation_rate
-            mutate = partial(
-                ours.flip_bits if self.encoding == "bits" else ours.gaussian, rate=rate
-            )
+            change = ours.flip_bits if self.encoding == "bits" else ours.gaussian
+            mutate = partial(change, rate=rate)
         else:
             mutate = on_matrices(mutate, rng, takes=1, gives=1)
 

@@ -45,6 +45,15 @@ def on_matrices(
     is_batch = any(hasattr(layer, "is_batch") for layer in (operator, unwrapped(operator)))
     operator = isolated(operator, rng)
 
+    def on_lists(*matrices: Array) -> list[Any]:
+        try:
+            return list(map(operator, *(matrix.tolist() for matrix in matrices)))
+        except (AttributeError, TypeError) as error:
+            raise neuroopt.NeurooptError(
+                f"the operator {name} failed on plain lists of genes: {error}. Bind any further "
+                "arguments with functools.partial or Toolbox.register."
+            ) from error
+
     def apply(*arguments: Any) -> Array | list[Array]:
         genomes = arguments[0]
         with seeded_globals(rng):
@@ -52,8 +61,7 @@ def on_matrices(
                 made = operator(*(a.copy() for a in arguments[:takes]), *arguments[takes:])
                 made = [made] if gives == 1 else made
             else:
-                rows = zip(*(matrix.tolist() for matrix in arguments[:takes]), strict=True)
-                made = [operator(*individuals) for individuals in rows]
+                made = on_lists(*arguments[:takes])
         try:
             matrices = np.array(made, genomes.dtype)
         except (TypeError, ValueError):
@@ -65,5 +73,15 @@ def on_matrices(
             raise neuroopt.NeurooptError(f"the operator {name} must return {wanted} that it got.")
         results = list(np.ascontiguousarray(matrices))
         return results[0] if gives == 1 else results
+
+    return apply
+
+
+def on_pairs(operator: Operator, rng: np.random.Generator) -> Operator:
+    """Map the user's operator over two lists."""
+
+    def apply(firsts: list[Any], seconds: list[Any]) -> list[Any]:
+        with seeded_globals(rng):
+            return list(map(operator, firsts, seconds))
 
     return apply

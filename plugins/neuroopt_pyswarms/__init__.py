@@ -29,7 +29,7 @@ class ParticleSwarm:
     cognitive: float = option(1.5, "c1, the pull of a particle's own best.", minimum=0, maximum=10)
     social: float = option(1.8, "c2, the pull of its neighbours' best.", minimum=0, maximum=10)
     velocity_limit: float | None = option(
-        0.2, "A gene's longest move, in start spreads; none allows its whole range.", above=0
+        0.2, "A gene's longest move, in start spreads; none is its range.", above=0, maximum=1e6
     )
 
     def minimize(self, objective: neuroopt.Objective, rng: np.random.Generator) -> None:

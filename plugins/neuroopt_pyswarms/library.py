@@ -2,6 +2,7 @@
 
 import copy
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -27,7 +28,8 @@ def _logging_left_alone() -> Iterator[None]:
 
 
 # It does so on import and in every constructor. Runs copy these two, so it happens only here.
-with _logging_left_alone():
+# The parts of SciPy that it imports add warning filters.
+with _logging_left_alone(), warnings.catch_warnings():
     from pyswarms.backend import Swarm, operators, topology
 
     _STAR, _RING = topology.Star(), topology.Ring(static=True)

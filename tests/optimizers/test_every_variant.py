@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from deap import tools
+from deap import base, tools
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -106,6 +106,12 @@ def test_the_smallest_population_runs_and_a_smaller_is_refused(name, least, reco
         minimize(recorded(), f"{name}:population_size={least - 1}")
 
 
+@pytest.mark.parametrize("name", DEFAULTS)
+def test_an_absurd_population_is_refused_before_any_work(name, recorded):
+    with pytest.raises(neuroopt.NeurooptError, match="smaller population_size"):
+        minimize(recorded(), f"{name}:population_size=1e10")
+
+
 def jitter(individual):
     individual[random.randrange(len(individual))] += np.random.normal()  # noqa: NPY002
     return (individual,)
@@ -132,7 +138,10 @@ def test_seeded_runs_agree_in_threads_while_another_draws_from_the_globals(recor
 
 
 def test_the_users_random_operators_are_seeded_and_the_globals_are_left_as_they_were(recorded):
-    specs = [GeneticAlgorithm(mutation=jitter), DifferentialEvolution(mutation=jitter), *VARIANTS]
+    toolbox = base.Toolbox()
+    toolbox.register("mutate", jitter)
+    toolbox.register("accept", lambda target, trial: target < trial or random.random() < 0.1)
+    specs = [GeneticAlgorithm(mutation=jitter), DifferentialEvolution(toolbox=toolbox), *VARIANTS]
 
     def run(spec, seed=5):
         return minimize(recorded(), spec, 600, seed=seed).x
@@ -164,7 +173,7 @@ def test_memory_stays_flat(spec):
 
 
 SCRIPT = """
-import logging, os, sys
+import logging, os, sys, warnings
 handler = logging.StreamHandler()
 logging.root.addHandler(handler)
 import neuroopt
@@ -172,9 +181,11 @@ for name in ("ga", "de", "pso", "aco"):
     neuroopt.resolve("optimizer", name)
 assert not {"deap", "numba", "pyswarms", "scipy"} & set(sys.modules)
 problem = neuroopt.FunctionProblem(lambda x: x[:, 0], [0], [1])
-for spec in ("ga", "de", "pso:topology=star", "pso:topology=ring", "aco"):
+filters = list(warnings.filters)
+for spec in ("pso:topology=star", "pso:topology=ring", "ga", "de", "aco"):
     neuroopt.minimize(problem, spec, 200)
 assert logging.root.handlers == [handler] and not handler._closed
+assert warnings.filters == filters
 assert logging.root.level == logging.WARNING
 assert os.environ["LOG_CFG"] == "theirs.yaml"
 """

@@ -140,6 +140,34 @@ def test_a_users_deap_toolbox_works_as_it_is(recorded):
     assert neuroopt.minimize(recorded(), GeneticAlgorithm(toolbox=toolbox), 4000, seed=0).fun < 0.05
 
 
+@pytest.mark.parametrize(
+    ("role", "name", "keywords"),
+    [
+        ("selection", "selBest", {}),
+        ("selection", "selNSGA2", {}),
+        ("selection", "selSPEA2", {}),
+        ("selection", "selLexicase", {}),
+        ("selection", "selAutomaticEpsilonLexicase", {}),
+        (
+            "selection",
+            "selDoubleTournament",
+            {"fitness_size": 3, "parsimony_size": 1.4, "fitness_first": True},
+        ),
+        ("crossover", "cxUniform", {"indpb": 0.5}),
+        ("crossover", "cxBlend", {"alpha": 0.5}),
+        ("crossover", "cxSimulatedBinaryBounded", {"eta": 2, "low": -5, "up": 5}),
+        ("mutation", "mutGaussian", {"mu": 0, "sigma": 0.3, "indpb": 0.3}),
+        ("mutation", "mutShuffleIndexes", {"indpb": 0.3}),
+        ("mutation", "mutInversion", {}),
+        ("mutation", "mutUniformInt", {"low": -5, "up": 5, "indpb": 0.1}),
+    ],
+)
+def test_deaps_other_operators_work(role, name, keywords, recorded):
+    optimizer = GeneticAlgorithm(20, **{role: partial(getattr(tools, name), **keywords)})
+    history = neuroopt.minimize(recorded(), optimizer, 1000, seed=0).history
+    assert history.fun[-1] < history.fun[0] / 2
+
+
 def test_deaps_slice_crossover_given_by_the_user_changes_both_children(recorded):
     options = {"mutation_rate": 0, "selection": lambda individuals, k: individuals}
     start = [[0] * 6, [1] * 6]
@@ -168,6 +196,8 @@ def test_a_users_selection_sees_genes_and_losses(recorded):
         ({"encoding": "bits", "crossover": "blend"}, "needs encoding=real"),
         ({"toolbox": base.Toolbox()}, "at least one of select, mate, mutate"),
         ({"crossover": tools.cxMessyOnePoint}, "cxMessyOnePoint must return a tuple"),
+        ({"crossover": tools.cxBlend}, "cxBlend failed .* 'alpha'. Bind any further"),
+        ({"mutation": partial(tools.mutESLogNormal, c=1, indpb=1)}, "failed .* 'strategy'"),
         ({"mutation": lambda individual: individual}, "must return a tuple of individuals"),
         ({"mutation": batch(lambda children, steps, rng: None)}, "must return matrices"),
         ({"selection": lambda individuals, k: individuals[:3]}, "must return 50 individuals"),
