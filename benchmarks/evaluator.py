@@ -10,6 +10,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import threadpoolctl
@@ -33,8 +34,9 @@ def timed(sides: dict[str, Callable[[], object]]) -> dict[str, float]:
     """Seconds per call, with a pause after each side, in which its threads stop spinning."""
     spaced = {}
     for name, call in sides.items():
-        spaced |= {name: call, f"after {name}": lambda: time.sleep(0.06)}
-    seconds = seconds_per_call(spaced, rounds=3, spell=0.06)
+        pause = 0.15 if name in ("NumPy", "BLAS") else 0.02  # OpenBLAS spins for about 0.1 s
+        spaced |= {name: call, f"after {name}": partial(time.sleep, pause)}
+    seconds = seconds_per_call(spaced, rounds=3, spell=0.08)
     return {name: seconds[name] for name in sides}
 
 
