@@ -20,6 +20,7 @@ from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
 from neuroopt.kernels import kernel, random_bits, random_normal
 from neuroopt.registry import hookimpl, label, resolve
+from neuroopt.seeding import seeded_globals
 from neuroopt.steps import StepSize
 from neuroopt.study.protocol import StudyProblem, Trial
 
@@ -100,6 +101,7 @@ __all__ = [
     "require",
     "resolve",
     "save_model",
+    "seeded_globals",
     "suggest",
     "train",
 ]
