@@ -149,6 +149,8 @@ def test_the_command_reports_from_the_store_alone(cli, tmp_path):
     assert (tmp_path / "b/figures/training_sizes.pdf").read_bytes().startswith(b"%PDF")
     assert "2 runs of at most 100 evaluations" in (tmp_path / "b/report.html").read_text("utf-8")
     means = pd.read_csv(tmp_path / "b/tables/scores.csv")["score"]
+    f1 = pd.read_csv(tmp_path / "b/tables/all_scores.csv")["test_f1"]
+    assert f1.tolist() == pytest.approx(study.runs.groupby("dataset")["test_f1"].mean().tolist())
     assert means.tolist() == pytest.approx(study.summary["test_accuracy_mean"].tolist())
 
 

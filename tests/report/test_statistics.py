@@ -124,6 +124,11 @@ def test_a_metric_that_is_undefined_on_a_split_is_no_failure(runs_of):
     assert analyse(runs).summary["score"].to_numpy() == pytest.approx([0.6, 0.2])
 
 
+def test_a_problem_may_call_its_main_score_anything(runs_of):
+    runs = runs_of({"fit": {"a": [1, 1]}}, score=[3.0, 5.0])
+    assert analyse(runs, [{"name": "fit", "headline": "score"}]).summary["score"].item() == 4
+
+
 accuracies = st.lists(st.integers(0, 20).map(lambda k: k / 20), min_size=4, max_size=4)
 
 

@@ -95,6 +95,8 @@ def _split(entry: Entry) -> str:
         text = f"{counted(split['repeats'], 'repeat')} of {split['folds']}-fold cross-validation"
     else:
         text = "one fixed test set"
+    if fraction := split.get("validation_fraction"):
+        text += f", with {100 * fraction:.3g}% of the rest set aside for validation"
     return text + ", keeping groups whole" * bool(split.get("grouped"))
 
 

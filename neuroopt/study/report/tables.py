@@ -21,7 +21,8 @@ def _between(low: float, high: float, show: Callable[[float], str] = score) -> s
 
 
 def _spread(mean: float, sd: float, show: Callable[[float], str] = number) -> Cell:
-    return Cell(show(mean), "" if math.isnan(sd) else f"± {show(sd)}")
+    spread = f"{sd:.3f}" if show is score and 0.01 <= abs(mean) <= 1 else show(sd)
+    return Cell(show(mean), "" if math.isnan(sd) else f"± {spread}")
 
 
 def tables(analysis: Analysis) -> list[Table]:
@@ -71,6 +72,7 @@ def _results(analysis: Analysis) -> Iterator[Table]:
             "Seconds": lambda r: _spread(r.seconds, r.seconds_sd),
         },
     )
+    yield _other_scores(analysis, who)
     yield _listing(
         "targets",
         "targets",
@@ -87,6 +89,29 @@ def _results(analysis: Analysis) -> Iterator[Table]:
             ),
             "Expected evaluations": lambda r: number(r.expected_evals),
         },
+    )
+
+
+def _other_scores(analysis: Analysis, who: Columns) -> Table:
+    runs = analysis.runs[analysis.runs["held_out"] & ~analysis.runs["failed"]]
+    names = [name for name in runs if name.startswith("test_") and runs[name].notna().any()]
+    groups = runs.groupby(["dataset", "optimizer"], sort=False)[names]
+    spreads = groups.std().add_suffix("_sd")
+    data = analysis.summary[["dataset", "optimizer"]].join(
+        groups.mean().join(spreads), on=["dataset", "optimizer"], how="inner"
+    )
+
+    def column(name: str) -> Callable[[Any], Cell]:
+        return lambda r: _spread(data.at[r.Index, name], data.at[r.Index, f"{name}_sd"], score)
+
+    return _listing(
+        "results",
+        "all_scores",
+        "Every held-out measure",
+        "Mean ± standard deviation over the runs that did not fail. Only the main score is tested.",
+        data if len(names) > 1 else data[:0],
+        who,
+        {capitalised(metric_name(name.removeprefix("test_"))): column(name) for name in names},
     )
 
 

@@ -28,7 +28,7 @@ _OPTIONAL = {
 _FACTS = {
     **dict.fromkeys(["problem", "headline", "metric"], str),
     **dict.fromkeys(["higher_is_better", "held_out", "fixed_split"], bool),
-    **dict.fromkeys(["stop_at", "target", "test_share"], float),
+    **dict.fromkeys(["stop_at", "target", "held_out_share"], float),
 }
 
 
@@ -55,7 +55,9 @@ class Scores:
 
 def prepare(runs: pd.DataFrame, datasets: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """A copy of `runs` with the facts of each run's case, `failed`, and the main scores."""
-    runs = runs.reset_index(drop=True)
+    # A problem names its own scores, and may have taken a name that is used here.
+    given = runs.reset_index(drop=True)
+    runs = given.copy()
     for name, default in _OPTIONAL.items():
         column = runs.get(name, pd.Series(default, runs.index))
         runs[name] = column.where(column.notna(), default).astype(type(default))
@@ -65,9 +67,9 @@ def prepare(runs: pd.DataFrame, datasets: Iterable[Mapping[str, Any]]) -> pd.Dat
         runs[name] = runs["dataset"].map({k: v[name] for k, v in facts.items()}).astype(kind)
     runs["failed"] = runs["status"] == "failed"
     runs["score"] = runs["train_score"] = np.nan
-    for headline, rows in runs[runs["metric"] != ""].groupby("headline"):
-        runs.loc[rows.index, "score"] = rows.get(headline, np.nan)
-        runs.loc[rows.index, "train_score"] = rows.get(f"train_{rows['metric'].iloc[0]}", np.nan)
+    for (headline, metric), rows in runs[runs["metric"] != ""].groupby(["headline", "metric"]):
+        for name, column in {"score": headline, "train_score": f"train_{metric}"}.items():
+            runs.loc[rows.index, name] = given.get(column, np.nan)
     return runs
 
 
@@ -83,7 +85,7 @@ def _facts(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
         "higher_is_better": entry.get("higher_is_better", True),
         "held_out": not seen,
         "fixed_split": split.get("kind") == "fixed",
-        "test_share": share if entry.get("training_size") else None,
+        "held_out_share": share if entry.get("training_size") else None,
         "stop_at": entry.get("target"),
         "target": entry.get("success"),
     }
@@ -137,7 +139,7 @@ def _of_case(case: str, runs: dict[str, Array], n_optimizers: int) -> Iterator[S
 
 def _overlap(runs: dict[str, Array]) -> float:
     # Training on a sample of the training rows does not make the runs share any more rows.
-    if not np.isnan(share := runs["test_share"][0]):
+    if not np.isnan(share := runs["held_out_share"][0]):
         return float(share / (1 - share))
     split = (runs["n_train"] > 0) & (runs["n_test"] > 0)
     return float(np.mean(runs["n_test"][split] / runs["n_train"][split])) if split.any() else 0.0

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 _METRICS = {
     "r2": "R²",
     "f1": "F1",
+    "seconds": "seconds to score",
     "dice": "Dice",
     "train_loss": "training loss",
     "evals_to_target": "evaluations to the target",
