@@ -25,6 +25,8 @@ class LBFGS:
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
         from scipy import optimize
 
+        from neuroopt_gradient.blas import ONE_BLAS_THREAD
+
         space = objective.space
 
         def value_and_gradient(point: Array) -> tuple[float, Array]:
@@ -37,12 +39,13 @@ class LBFGS:
         limits = {"maxfun": sys.maxsize, "maxiter": sys.maxsize}
         start = objective.start(1)[0]
         for _ in range(1 + self.restarts):
-            optimize.minimize(
-                value_and_gradient,
-                start.astype(float),
-                method="L-BFGS-B",
-                jac=True,
-                bounds=optimize.Bounds(space.lower, space.upper),
-                options={"maxcor": self.memory, "ftol": self.tolerance, "gtol": 0, **limits},
-            )
+            with ONE_BLAS_THREAD:
+                optimize.minimize(
+                    value_and_gradient,
+                    start.astype(float),
+                    method="L-BFGS-B",
+                    jac=True,
+                    bounds=optimize.Bounds(space.lower, space.upper),
+                    options={"maxcor": self.memory, "ftol": self.tolerance, "gtol": 0, **limits},
+                )
             start = space.sample(1, rng)[0]

@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import neuroopt
 from neuroopt import NetworkProblem, NeurooptError, minimize
@@ -135,6 +136,21 @@ def test_nan_beyond_a_cliff_does_not_end_the_run(spec, bowl):
 
     result = minimize(Cliff(), spec, 999, seed=0, x0=[4, 4])
     assert result.fun <= 22.5
+
+
+def test_lbfgs_holds_blas_to_one_thread_until_the_last_run_ends(bowl):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def after_an_overlapping_run(progress):
+        minimize(bowl(), "lbfgs", 3)
+        during.update(threads())
+
+    during = set()
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        minimize(bowl(), "lbfgs", 3, callback=after_an_overlapping_run)
+        assert (during, threads()) == ({1}, before)
 
 
 def test_lbfgs_is_scipys():
