@@ -1,15 +1,12 @@
-"""What the study harness costs: parallel speed-up, overhead per run, and a 10,000-run report.
+"""What the study harness costs: the speed-up of two workers, and the time added to each run.
 
-python -m benchmarks.studies [speedup] [overhead] [report]
+python -m benchmarks.studies [speedup] [overhead]
 """
 
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from unittest import mock
 
 import neuroopt
@@ -68,34 +65,7 @@ def overhead():
     )
 
 
-def report():
-    """Ten optimizers, ten problems and 100 runs, each of 100 iterations."""
-    optimizers = [{"optimizer": "pso", "grid": {"population_size": list(range(10, 20))}}]
-    data = [{"source": "sphere", "grid": {"dimension": list(range(5, 15))}}]
-    with tempfile.TemporaryDirectory() as folder:
-        study = {"data": data, "optimizers": optimizers, "runs": 100, "max_iter": 100}
-        neuroopt.compare(**study, success_loss=0.01, baselines=False, report=False, out=folder)
-        # Workers are children too, so the memory is read inside the reporting process.
-        command = f"from {__spec__.name} import report_and_peak; report_and_peak({folder!r})"
-        began = time.perf_counter()
-        printed = subprocess.check_output([sys.executable, "-c", command], text=True)
-        seconds = time.perf_counter() - began
-        store = (Path(folder) / "study.sqlite").stat().st_size
-        print_table(
-            ["runs", "store, MB", "neuroopt report, s", "peak memory, MB"],
-            [["10,000", f"{store / 1e6:.0f}", f"{seconds:.1f}", printed.split()[-1]]],
-        )
-
-
-def report_and_peak(folder):
-    from neuroopt.cli.main import main
-
-    assert main(["report", folder]) == 0
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(peak // (1024**2 if sys.platform == "darwin" else 1024))
-
-
 if __name__ == "__main__":
-    parts = {"speedup": speedup, "overhead": overhead, "report": report}
+    parts = {"speedup": speedup, "overhead": overhead}
     for name in [name for name in sys.argv[1:] if name in parts] or parts:
         parts[name]()

@@ -11,7 +11,6 @@ from neuroopt.data.names import printable
 from neuroopt.study.store import TRAILING
 
 _COSTS = {"n_iter": "iterations", "train_loss": "final error", "seconds": "seconds"}
-_SHORT_NAME = 12
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
@@ -68,27 +67,15 @@ def _heading(dataset: Mapping[str, Any]) -> str:
 
 
 def _block(summary: pd.DataFrame, dataset: Mapping[str, Any], width: int) -> Iterator[str]:
-    titles, headline = dict(_COSTS), dataset["headline"]
-    metric = headline.removeprefix("test_").replace("accuracy", "acc.")
-    if headline.startswith("test_"):
-        titles["train_" + headline.removeprefix("test_")] = f"train {metric}"
-        if not dataset["scored_on_training_rows"]:
-            titles[headline] = f"held-out {metric}"
-    titles.setdefault("train_loss" if dataset["scored_on_training_rows"] else headline, metric)
-    columns = [
-        [title, *_cells(summary, name)]
-        for name, title in titles.items()
-        if f"{name}_mean" in summary
-    ]
-    if dataset["success"] is not None:
-        columns.append(["success", *(f"{rate:.0%}" for rate in summary["success_rate"])])
-    if summary["failed"].any():
-        columns.append(["failed", *(f"{r.failed}/{r.runs}" for r in summary.itertuples())])
     names = [printable(str(row.Index)) + " *" * row.baseline for row in summary.itertuples()]
     names.insert(0, "optimizer")
-    widths = [max(map(len, column)) for column in columns]
-    room = max(_SHORT_NAME, width - sum(widths) - 2 * len(widths))
-    indent = max(len(name) for name in names if len(name) <= room)
+    for sign in (" ± ", "±"):
+        columns = _columns(summary, dataset, sign)
+        widths = [max(map(len, column)) for column in columns]
+        room = width - sum(widths) - 2 * len(widths)
+        if room >= max(map(len, names)):
+            break
+    indent = max(len(name) for name in names if len(name) <= max(room, len(names[0])))
     for name, *cells in zip(names, *columns, strict=True):
         if len(name) > indent:
             yield name  # on a line of its own
@@ -96,15 +83,36 @@ def _block(summary: pd.DataFrame, dataset: Mapping[str, Any], width: int) -> Ite
         yield "  ".join([shown.ljust(indent), *map(str.rjust, cells, widths)]).rstrip()
 
 
-def _cells(summary: pd.DataFrame, name: str) -> list[str]:
+def _columns(summary: pd.DataFrame, dataset: Mapping[str, Any], sign: str) -> list[list[str]]:
+    """Each with its title on top."""
+    titles, headline = dict(_COSTS), dataset["headline"]
+    metric = headline.removeprefix("test_").replace("accuracy", "acc")
+    if headline.startswith("test_"):
+        titles["train_" + headline.removeprefix("test_")] = f"train {metric}"
+        if not dataset["scored_on_training_rows"]:
+            titles[headline] = f"held-out {metric}"
+    titles.setdefault("train_loss" if dataset["scored_on_training_rows"] else headline, metric)
+    columns = [
+        [title, *_cells(summary, name, sign)]
+        for name, title in titles.items()
+        if f"{name}_mean" in summary
+    ]
+    if dataset["success"] is not None:
+        columns.append(["success", *(f"{rate:.0%}" for rate in summary["success_rate"])])
+    if summary["failed"].any():
+        columns.append(["failed", *(f"{r.failed}/{r.runs}" for r in summary.itertuples())])
+    return columns
+
+
+def _cells(summary: pd.DataFrame, name: str, sign: str) -> list[str]:
     """Line a column up on its ± signs."""
     moments = summary[[f"{name}_mean", f"{name}_std"]].to_numpy()
-    pairs = [_pair(mean, spread, name) for mean, spread in moments]
+    pairs = [_pair(mean, spread, name, sign) for mean, spread in moments]
     width = max(len(spread) for _, spread in pairs)
     return [mean + spread.ljust(width) for mean, spread in pairs]
 
 
-def _pair(mean: float, spread: float, name: str) -> tuple[str, str]:
+def _pair(mean: float, spread: float, name: str, sign: str) -> tuple[str, str]:
     if math.isnan(mean):
         return "-", ""
     size = abs(mean)
@@ -112,4 +120,4 @@ def _pair(mean: float, spread: float, name: str) -> tuple[str, str]:
         forms = ".1e", ".0e"
     else:
         forms = (f".{0 if name == 'n_iter' or size >= 100 else 1 if size >= 10 else 3}f",) * 2
-    return format(mean, forms[0]), "" if math.isnan(spread) else f" ± {spread:{forms[1]}}"
+    return format(mean, forms[0]), "" if math.isnan(spread) else f"{sign}{spread:{forms[1]}}"

@@ -10,7 +10,8 @@ from neuroopt.study.spreadsheet import write_csv
 QUICK = ("--runs", 2, "--max-evals", 100, "--jobs", 0)
 
 
-def test_the_demo(cli, in_folder):
+def test_the_demo(cli, in_folder, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     status, out, err = cli("compare", *QUICK)
     assert status == 0
     runs = pd.read_csv("results/runs.csv")
@@ -25,9 +26,9 @@ def test_the_demo(cli, in_folder):
     assert "48/48" in err
     assert "scored on its training rows" in out
     assert "random *" in out
-    assert max(map(len, out.splitlines())) <= 90
+    assert max(map(len, out.splitlines())) <= 80
     accuracy = runs.query("dataset == 'heart' and optimizer == 'de'").test_accuracy
-    assert f"{accuracy.mean():.3f} ± {accuracy.std():.3f}" in out.partition("heart:")[2]
+    assert f"{accuracy.mean():.3f}±{accuracy.std():.3f}" in out.replace(" ", "").split("heart:")[1]
     assert (in_folder / "results/convergence.png").read_bytes().startswith(b"\x89PNG")
     assert "heart" in (in_folder / "results/report.html").read_text(encoding="utf-8")
 
