@@ -50,7 +50,7 @@ class Fingerprint:
         self.own_modules: dict[str, types.ModuleType] = {}
         # Holding each object keeps its id from being given to another.
         self._seen: dict[int, tuple[Any, str]] = {}
-        self.hash = digest(self._of(item), sorted(self.versions.items()), _host_source())
+        self.hash = digest(self._of(item), sorted(self.versions.items()))
         self._seen.clear()
 
     def _of(self, item: Any) -> str:
@@ -104,6 +104,14 @@ class Fingerprint:
 def digest(*parts: Any) -> str:
     """Hash values whose repr says all about them."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def host_source() -> str:
+    """In a checkout the host, too, changes without a new version. Its display code is left out."""
+    if _is_installed(__file__):
+        return ""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return digest([path.read_bytes() for path in files if path.parent.name not in _DISPLAY])
 
 
 def _definition(item: Any) -> list[Any]:
@@ -175,15 +183,6 @@ def _optimizer_in(option: Any) -> Any:
     with suppress(NeurooptError):
         return resolve("optimizer", option) if isinstance(option, str) else None
     return None
-
-
-@functools.cache
-def _host_source() -> str:
-    """In a checkout the host, too, changes without a new version. Its display code is left out."""
-    if _is_installed(__file__):
-        return ""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return digest([path.read_bytes() for path in files if path.parent.name not in _DISPLAY])
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from neuroopt.core.errors import NeurooptError
 from neuroopt.study.cases import Case, Entrant, entrant, load_cases
 from neuroopt.study.execution import Job
-from neuroopt.study.identity import Fingerprint, digest
+from neuroopt.study.identity import Fingerprint, digest, host_source
 from neuroopt.study.specification import Specification
 from neuroopt.study.store import Planned
 from neuroopt.study.trials import derive_seed
@@ -46,11 +46,12 @@ def make_plan(specification: Specification) -> Plan:
     cases = load_cases(specification.data, specification.seed)
     _check_distinct("data set", cases)
 
+    host = host_source()
     rows: list[Planned] = []
     jobs: dict[str, Job] = {}
     for case in cases:
         runs = range(case.entry.settings.n_runs)
-        by_name = {each.name: _jobs(case, each, runs) for each in entrants_of(case, entrants)}
+        by_name = {each.name: _jobs(case, each, runs, host) for each in entrants_of(case, entrants)}
         for name, own in by_name.items():
             rows += [Planned(case.name, name, job.run, job.key) for job in own]
         # Optimizers take turns: they share each trial, and the machine's slow spells.
@@ -73,14 +74,14 @@ def entrants_of(case: Case, entrants: Sequence[Entrant]) -> list[Entrant]:
     return chosen
 
 
-def _jobs(case: Case, each: Entrant, runs: range) -> list[Job]:
+def _jobs(case: Case, each: Entrant, runs: range, host: str) -> list[Job]:
     problem, trials, optimizer = case.source.problem, case.trials, each.optimizer
     needs = problem.hash, trials.hash, optimizer.hash
     versions = problem.versions | trials.versions | optimizer.versions
     jobs = []
     for run in runs:
         seed = derive_seed(trials.item.seed, "search", each.label, run)
-        key = digest(case.hash, optimizer.hash, run, seed)
+        key = digest(host, case.hash, optimizer.hash, run, seed)
         jobs.append(Job(key, *needs, each.method, run, seed, case.backend, versions))
     return jobs
 
