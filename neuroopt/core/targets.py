@@ -1,6 +1,6 @@
 """Checking training data, and coding its targets for the losses."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -49,7 +49,7 @@ class Targets:
     def take(self, rows: Array) -> "Targets":
         """The targets of some rows, with their weights summing to 1 again."""
         weights = self.weights[rows]
-        return replace(self, y=self.y[..., rows], weights=weights / (weights.sum() or 1))
+        return Targets(self.y[..., rows], weights / (weights.sum() or 1), self.classes)
 
 
 def finite_numbers(name: str, values: ArrayLike, dtype: type[np.floating]) -> Array:
