@@ -161,7 +161,7 @@ def fit_network(
         hidden = start.hidden_layer_sizes
     elif hidden is None:
         hidden = defaults.hidden_layer_sizes(n_rows, n_classes or targets.shape[1])
-    alpha = defaults.alpha(X.shape[1], n_classes) if settings.alpha is None else settings.alpha
+    alpha = defaults.alpha(*training.X.shape) if settings.alpha is None else settings.alpha
     problem = table.problem(training, hidden, alpha)
     validation = held_out and RecordedValidation(table.problem(held_out, hidden, 0))
     optimizer, max_evals = resolve("optimizer", settings.optimizer), settings.max_evals

@@ -77,7 +77,7 @@ def _problem(
         y,
         hidden,
         settings.activation,
-        defaults.alpha(X.shape[1], n_classes) if settings.alpha is None else settings.alpha,
+        defaults.alpha(*X.shape) if settings.alpha is None else settings.alpha,
         select=settings.select,
         penalty=DEFAULT_PENALTY if settings.select_penalty is None else settings.select_penalty,
         task="classification" if n_classes else "regression",

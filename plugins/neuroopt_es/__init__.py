@@ -28,8 +28,8 @@ class EvolutionStrategy:
         65, "The centre and its pairs; an even size is one less.", minimum=3, maximum=100_000
     )
     sigma: float = option(0.05, "Each gene's offset from the centre, in start spreads.", above=0)
-    learning_rate: float = option(0.24, "The step, as a share of slope over curvature.", above=0)
-    max_step: float = option(0.1, "The most a typical gene moves, in start spreads.", above=0)
+    learning_rate: float = option(0.27, "The step, as a share of slope over curvature.", above=0)
+    max_step: float = option(0.05, "The most a typical gene moves, in start spreads.", above=0)
     momentum: float = option(
         0.5, "The share of the last step that is kept.", minimum=0, maximum=0.99
     )
@@ -103,7 +103,7 @@ def _first_centre(objective: Objective, starts: Array) -> Array:
 
 def _schedule(generation: int, progress: float) -> float:
     """Steps shrink slowly all along, and to nothing at the end, which averages out the noise."""
-    return (0.2 + generation / 100) ** -0.2 * min(1, (1 - progress) / _COOLING_SHARE)
+    return (1 + generation / 300) ** -0.4 * min(1, (1 - progress) / _COOLING_SHARE)
 
 
 @neuroopt.hookimpl

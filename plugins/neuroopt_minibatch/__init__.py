@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import neuroopt
-from neuroopt import Array, Objective, option
+from neuroopt import Array, Objective
 
 
 @dataclass(frozen=True)
@@ -17,34 +17,28 @@ class MiniBatch:
     that was only lucky with its rows does not survive.
     """
 
-    optimizer: Any = option("de", "The optimizer that runs in each stage.")
-    batch_size: int = option(512, "Rows in the first stage.", minimum=1)
-    growth: float = option(8.0, "How many times more rows the last stage has.", minimum=1)
-    stages: int = option(16, "Equal shares of the budget.", minimum=1)
+    optimizer: Any = neuroopt.option("de", "The optimizer that runs in each stage.")
+    batch_size: int = neuroopt.option(256, "Rows in the first stage.", minimum=1)
+    growth: float = neuroopt.option(8.0, "How many times more rows the last stage has.", minimum=1)
+    stages: int = neuroopt.option(32, "Equal shares of the budget.", minimum=1, maximum=100_000)
 
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
         optimizer = neuroopt.resolve("optimizer", self.optimizer)
         n_rows, survivors = objective.n_rows or 0, None
-        sizes = np.geomspace(self.batch_size, self.batch_size * self.growth, self.stages).round()
-        if n_rows > self.batch_size:
-            # Only values on all rows can become the result: have one, in case the run is cut short.
-            objective(objective.start(1))
+        sizes = self.batch_size * self.growth ** np.linspace(0, 1, self.stages)
         for stage, size in enumerate(sizes[sizes < n_rows].astype(int)):
-            batch = objective.on_rows(rng.choice(n_rows, size, replace=False, shuffle=False))
+            if survivors is None:
+                survivors = objective.start(getattr(optimizer, "population_size", 1))
+            # Only a value on all rows can become the result, and a run may be cut short.
+            objective.one(survivors[0])
+            batch = objective.on_rows(rng.choice(n_rows, size, replace=False))
             keeper = _Keeper(batch)
-            start = survivors if survivors is not None else objective.start(_size(optimizer))
-            # Half a stage is left for the end, on all rows.
-            share = 1 / (self.stages - stage + 0.5)
             watched = batch.derive(batch.space, keeper, cost=size / n_rows)
-            watched.delegate(optimizer, rng, share=share, start=start)
+            # One share more than the stages is kept for the end, on all rows.
+            watched.delegate(optimizer, rng, share=1 / (self.stages - stage + 1), start=survivors)
             if keeper.genomes is not None:
                 survivors = keeper.genomes[keeper.values.argsort(kind="stable")]
-                objective.one(survivors[0])
         objective.delegate(optimizer, rng, start=survivors)
-
-
-def _size(optimizer):
-    return getattr(optimizer, "population_size", 1)
 
 
 class _Keeper:
@@ -62,9 +56,10 @@ class _Keeper:
         values = self._objective(genomes)
         if self.genomes is None:
             self.genomes, self.values = genomes.copy(), values.copy()
-        places = (self._seen + np.arange(len(values))) % len(self.values)
-        better = values < self.values[places]
-        self.genomes[places[better]], self.values[places[better]] = genomes[better], values[better]
+        for index, value in enumerate(values):
+            place = (self._seen + index) % len(self.values)
+            if value < self.values[place]:
+                self.genomes[place], self.values[place] = genomes[index], value
         self._seen += len(values)
         return values
 
