@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from deap import tools
 
-from neuroopt import Array, NeurooptError
+from neuroopt import Array, NeurooptError, seeded_globals
 from neuroopt_deap.fitness import Loss, assign
-from neuroopt_deap.isolation import isolated, seeded_globals
+from neuroopt_deap.isolation import isolated
 from neuroopt_deap.operators import Operator, unwrapped
 
 # From the population and its losses to the rows of as many parents, in random order.

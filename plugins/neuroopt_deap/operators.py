@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import neuroopt
-from neuroopt import Array
-from neuroopt_deap.isolation import isolated, seeded_globals
+from neuroopt import Array, seeded_globals
+from neuroopt_deap.isolation import isolated
 
 Operator: TypeAlias = Callable[..., Any]
 

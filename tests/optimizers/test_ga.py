@@ -182,6 +182,11 @@ def test_deaps_bit_flip_works_on_bit_strings(recorded):
     assert (second_generation(problem, [[0]] * 2, **options) == 0b10101010).all()  # Gray: all ones
 
 
+def test_an_operator_that_belongs_to_no_module_works(recorded):
+    negate = eval("lambda child: ([-gene for gene in child],)", {})
+    assert (second_generation(recorded(1), [[2], [2]], mutation=negate) == -2).all()
+
+
 def test_a_users_selection_sees_genes_and_losses(recorded):
     def pick(individuals, k):
         assert sorted((*one, *one.fitness.values) for one in individuals) == [(0, 1), (4, 9)]
