@@ -4,7 +4,6 @@ The paper's variant, rand/1/bin, is `de:mutation=rand/1,adaptive=false,repair=re
 The default is SHADE. This file holds the loop, and de_operators.py the equations.
 """
 
-# ruff: noqa: RUF009 (`option` returns a dataclass field)
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

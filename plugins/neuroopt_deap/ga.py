@@ -1,6 +1,5 @@
 """A generational genetic algorithm, with the operators that Raja and Rajagopalan (2013) list."""
 
-# ruff: noqa: RUF009 (`option` returns a dataclass field)
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
