@@ -112,7 +112,15 @@ def test_numbers_can_be_names(read, header):
 
 @pytest.mark.parametrize(
     ("encoding", "name", "ill"),
-    [("cp1252", "Größe", "décédé"), ("cp1252", "Año", "à risque"), ("cp932", "年齢", "病気です")],
+    [
+        ("cp1252", "Größe", "décédé"),
+        ("cp1252", "Año", "recaída"),
+        ("cp1252", "µg/m²", "£5"),
+        ("cp1254", "yaş", "ağır"),
+        ("gbk", "年龄", "患病"),
+        ("cp932", "年齢", "病気です"),
+        ("utf-8-sig", "Âge", "décédé"),
+    ],
 )
 def test_windows_encodings(read, encoding, name, ill):
     data = CLEAN.replace("age", name).replace("ill", ill).encode(encoding)
@@ -125,6 +133,14 @@ def test_a_guessed_encoding_is_stated_and_can_be_overruled(read):
     data = CLEAN.replace("ill", "болен").encode("cp1251")
     assert "pass --encoding" in read(data).notes[0]
     assert "болен" in read(data, encoding="windows-1251").classes
+
+
+def test_one_accent_far_down_a_file_is_read(read):
+    text = HEADER + "\n" + BODY * 600 + "40,1.5,north,décédé\n"
+    for encoding in "utf-8", "cp1252":
+        assert "décédé" in read(text.encode(encoding)).classes
+    with pytest.raises(NeurooptError, match="is not ascii text"):
+        read(text, encoding="ascii")
 
 
 def workbook(sheets):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Collection
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.data.files.arff import is_arff, read_arff
@@ -19,13 +18,10 @@ from neuroopt.data.files.table import MAX_FILE_BYTES, Table, check_bytes
 from neuroopt.data.files.typed import read_openml, read_parquet
 from neuroopt.data.options import OPENML_PREFIX, FileFormat
 
-# What Excel writes, on Windows and macOS, in the languages that it ships in.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251"]
-_ENCODINGS += ["cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "cp874", "cp932"]
-_ENCODINGS += ["gb18030", "cp949", "cp950", "mac_roman", "cp850", "cp437", "cp866"]
-_ANY_MESS = 100.0
-_BINARY = re.compile("[\x01-\x08]")
-_SNIFFED_CHARACTERS = 4096
+# Unicode, and the Windows code pages that a table's few words tell apart. Offered cp1250, cp1257
+# or the Mac and DOS pages too, the library takes Western text for them.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
+_ENCODINGS += ["cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
 
 
 def read_table(source: str, form: FileFormat, expected: Collection[str] = ()) -> Table:
@@ -75,28 +71,21 @@ def _read_bytes(path: Path) -> bytes:
     return data
 
 
-def _decode(source: str, data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+def _decode(source: str, data: bytes, named: str | None) -> tuple[str, list[str]]:
     """Return text in which every line ends with a line feed, and a note if it was a guess."""
-    allowed = [encoding] if encoding else _ENCODINGS
-    # A table is not prose, and looks messy to the library: let it rank readings, not reject them.
-    readings = charset_normalizer.from_bytes(data, cp_isolation=allowed, threshold=_ANY_MESS)
-    match = min(readings, key=lambda reading: _rank(reading, readings[0].chaos), default=None)
-    if match is None or _BINARY.search(str(match), 0, _SNIFFED_CHARACTERS):
-        kind = f"{encoding} text" if encoding else "text, a workbook or Parquet"
-        raise NeurooptError(f"{source} is not {kind}; if it is text, name its --encoding")
-    text = str(match).removeprefix("\ufeff")
+    encoding = named or chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=MAX_FILE_BYTES, compat_names=False
+    ).get("encoding")
+    if encoding is None:
+        raise NeurooptError(
+            f"{source} is not text, a workbook or Parquet. If it is text, name its --encoding."
+        )
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise NeurooptError(f"{source} is not {encoding} text. Name its --encoding.") from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    certain = encoding or match.encoding.startswith(("ascii", "utf"))
-    note = f"Read as {match.encoding} text; if letters look wrong, pass --encoding."
+    certain = named or encoding.startswith(("ascii", "utf"))
+    note = f"Read as {encoding} text; if letters look wrong, pass --encoding."
     return text if text.endswith("\n") else text + "\n", [] if certain else [note]
-
-
-def _rank(reading: charset_normalizer.CharsetMatch, least_mess: float) -> tuple[bool, float, bool]:
-    """A few words cannot tell code pages apart, so near ties go to the commonest."""
-    unicode = reading.encoding == "utf_8" and b"\0" not in reading.raw[:2]
-    return (
-        not unicode,
-        round(reading.chaos - least_mess, 1),
-        "cp1252" not in reading.could_be_from_charset,
-    )
