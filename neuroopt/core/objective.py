@@ -119,6 +119,11 @@ class Objective:
         start: ArrayLike | None = None,
     ) -> None:
         """Let `optimizer` spend `share` of what is left, with `start` leading its population."""
+        if not 0 < share <= 1:
+            raise NeurooptError(
+                f"{self._optimizer_name} delegated a share of {share}. It must be above 0 and at "
+                "most 1."
+            )
         part = self._budget.share(self._meter.usage(), share)
         first = self._first_genomes if start is None else self._checked(np.atleast_2d(start))
         name = type(optimizer).__name__
@@ -150,6 +155,8 @@ class Objective:
         """
         if self.n_rows is None:
             raise NeurooptError(f"{self._optimizer_name} needs a problem that has training rows.")
+        if not len(rows):
+            raise NeurooptError(f"{self._optimizer_name} asked for a mini-batch without rows.")
         cost = self._cost * len(rows) / self.n_rows
         return replace(self, _problem=self._problem.take(rows), _best=Best(), _cost=cost)
 

@@ -94,3 +94,18 @@ def test_a_problem_may_cost_more_than_one_evaluation(sphere):
     assert minimize(problem, "random", 100).n_evals == 30 * len(problem.values) == 90
     with pytest.raises(NeurooptError, match="at least 30"):
         minimize(problem, "random", 29)
+
+
+@pytest.mark.parametrize("share", [0, 1.5, 50, float("nan")])
+def test_a_delegate_cannot_be_given_more_than_the_budget(sphere, optimizer, share):
+    def generous(objective, rng):
+        objective.delegate(resolve("optimizer", "random"), rng, share=share)
+
+    with pytest.raises(NeurooptError, match="at most 1"):
+        minimize(sphere(), optimizer(generous), 100)
+
+
+def test_a_mini_batch_needs_rows(optimizer):
+    problem = NetworkProblem([[0], [1]], [0, 1], backend="numpy")
+    with pytest.raises(NeurooptError, match="without rows"):
+        minimize(problem, optimizer(lambda objective, rng: objective.on_rows([])))
