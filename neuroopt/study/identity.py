@@ -1,7 +1,7 @@
 """Hashing an optimizer, loss or problem with its options and its code.
 
-Installed code is known by its version. The user's own, from a script, a notebook or a module
-beside them, is known by its content.
+Installed code is known by its version and those of the libraries that it imports. The user's own,
+from a script, a notebook or a module beside them, is known by its content.
 """
 
 import copyreg
@@ -13,7 +13,7 @@ import importlib.util
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -25,6 +25,7 @@ from neuroopt.core.errors import NeurooptError
 from neuroopt.data.dataset import Dataset
 from neuroopt.registry import installed, resolve
 from neuroopt.registry.discovery import HOST
+from neuroopt.study.libraries import libraries_of, versions_of
 
 _PLAIN = (str, bytes, int, float, complex, type(None), type(...))
 _DISPLAY = ("cli", "report", "statistics")
@@ -40,13 +41,14 @@ class Fingerprint:
     """The hash of an object, and the code that it was found to use.
 
     Attributes:
-        versions: Of the host and of the plugins that it uses, by package.
+        versions: Of the host, and of the plugins and libraries that it uses, by package.
         own_modules: The user's modules that it uses.
     """
 
     def __init__(self, item: Any) -> None:
         self.item = item
-        self.versions = {HOST: installed().host_version}
+        # Every run draws from NumPy, whose random streams may change between releases.
+        self.versions = {HOST: installed().host_version} | versions_of("numpy")
         self.own_modules: dict[str, types.ModuleType] = {}
         # Holding each object keeps its id from being given to another.
         self._seen: dict[int, tuple[Any, str]] = {}
@@ -80,7 +82,7 @@ class Fingerprint:
         if isinstance(item, type | types.FunctionType):
             origin, is_own = self._origin(item.__module__)
             by_value = is_own or "<" in item.__qualname__
-            return origin, item.__qualname__, by_value and self._of(_definition(item))
+            return origin, item.__qualname__, by_value and self._of(self._definition(item))
         return self._of(_state(item))
 
     def _origin(self, name: str) -> tuple[str, bool]:
@@ -90,15 +92,33 @@ class Fingerprint:
         if name == "__main__" or module is None:
             return "", True
         owner = _owners().get(package)
-        if owner:
+        if owner and package != HOST:
             self.versions[owner[0]] = owner[1]
+            self._uses(libraries_of(name))
         if not file or _is_installed(file) or package == HOST:
+            self._uses([package])
             return name, False
         if not owner:
             self.own_modules[name] = module
         # A plugin installed for editing changes without a new version, so its files count too.
         folders = getattr(sys.modules.get(package), "__path__", None)
         return digest(name, _source(file, folders)), not owner
+
+    def _definition(self, item: Any) -> list[Any]:
+        """All that a class or function is made of, with the globals that its code names."""
+        if isinstance(item, type):
+            return [item.__bases__, _members(item)]
+        names = sorted(set(_operands(item.__code__, ("LOAD_GLOBAL", "LOAD_NAME"))))
+        used = {name: item.__globals__[name] for name in names if name in item.__globals__}
+        imported = [name.partition(".")[0] for name in _operands(item.__code__, ("IMPORT_NAME",))]
+        self._uses(imported)
+        sources = list(map(_own_source, imported))
+        cells = [cell.cell_contents for cell in item.__closure__ or () if cell != types.CellType()]
+        return [item.__code__, item.__defaults__, item.__kwdefaults__, cells, used, sources]
+
+    def _uses(self, packages: Iterable[str]) -> None:
+        for package in sorted(packages):
+            self.versions |= versions_of(package)
 
 
 def digest(*parts: Any) -> str:
@@ -114,17 +134,6 @@ def host_source() -> str:
     return digest([path.read_bytes() for path in files if path.parent.name not in _DISPLAY])
 
 
-def _definition(item: Any) -> list[Any]:
-    """All that a class or function is made of, with the globals that its code names."""
-    if isinstance(item, type):
-        return [item.__bases__, _members(item)]
-    names = sorted(set(_operands(item.__code__, ("LOAD_GLOBAL", "LOAD_NAME"))))
-    used = {name: item.__globals__[name] for name in names if name in item.__globals__}
-    imported = [_own_source(name) for name in _operands(item.__code__, ("IMPORT_NAME",))]
-    cells = [cell.cell_contents for cell in item.__closure__ or () if cell != types.CellType()]
-    return [item.__code__, item.__defaults__, item.__kwdefaults__, cells, used, imported]
-
-
 def _operands(code: types.CodeType, operations: tuple[str, ...]) -> Iterator[str]:
     yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
     for constant in code.co_consts:
@@ -132,9 +141,8 @@ def _operands(code: types.CodeType, operations: tuple[str, ...]) -> Iterator[str
             yield from _operands(constant, operations)
 
 
-def _own_source(name: str) -> str:
+def _own_source(package: str) -> str:
     """The hash of a module that a function imports when it runs, if it is the user's own."""
-    package = name.partition(".")[0]
     spec = importlib.util.find_spec(package) if package not in ("", "__main__", HOST) else None
     if not (spec and spec.has_location and spec.origin) or _is_installed(spec.origin):
         return ""

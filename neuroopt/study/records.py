@@ -77,13 +77,12 @@ def write_records(plan: Plan, record: dict[str, Any], folder: Path) -> None:
 
 
 def _describe_entrant(each: Entrant) -> dict[str, Any]:
-    versions = each.optimizer.versions
     return {
         "name": each.name,
         "spec": each.label,
         "options": _plain(each.optimizer.item),
         "baseline": each.baseline,
-        "version": ", ".join(f"{package} {version}" for package, version in versions.items()),
+        "versions": each.optimizer.versions,
         "hash": each.optimizer.hash,
     }
 

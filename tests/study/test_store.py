@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import neuroopt
-from neuroopt.study import store
+from neuroopt.study import libraries, store
 from neuroopt.study.identity import Fingerprint
 from neuroopt.study.packing import pack
 
@@ -88,6 +88,39 @@ def test_another_host_version_is_another_run(compare, sphere, monkeypatch):
     first = compare(data=sphere(), optimizers="random")
     monkeypatch.setattr(neuroopt.registry.installed(), "host_version", "99")
     assert not set(compare(data=sphere(), optimizers="random").runs.key) & set(first.runs.key)
+
+
+class OwnSimplex:
+    def minimize(self, objective, rng):
+        from scipy import optimize
+
+        optimize.fmin(objective.one, objective.start(1)[0])
+
+
+@pytest.mark.parametrize(
+    ("library", "users"),
+    [
+        ("deap", ["de", "random+ga"]),
+        ("pyswarms", ["pso"]),
+        ("scipy", ["lbfgs", "own"]),
+        ("numpy", ["de", "random+ga", "pso", "lbfgs", "random", "own"]),
+        ("matplotlib", []),
+    ],
+)
+def test_a_librarys_version_counts_for_the_optimizers_that_use_it(monkeypatch, library, users):
+    specs = {name: name for name in ("de", "random+ga", "pso", "lbfgs", "random")}
+    optimizers = {k: neuroopt.resolve("optimizer", v) for k, v in specs.items()}
+    optimizers["own"] = OwnSimplex()
+    before = {name: Fingerprint(each).hash for name, each in optimizers.items()}
+    monkeypatch.setitem(libraries.versions_of(library), library, "99")
+    assert [k for k, each in optimizers.items() if Fingerprint(each).hash != before[k]] == users
+
+
+def test_an_adapter_counts_its_own_library_and_not_those_of_its_neighbours():
+    import neuroopt_adapters
+
+    found = libraries.libraries_of(neuroopt_adapters.CMA.__module__)
+    assert found & {"cma", "mealpy", "nevergrad"} == {"cma"}
 
 
 def test_a_notebook_class_is_known_by_the_code_and_globals_that_it_uses():

@@ -19,7 +19,7 @@ def methods(study: Study) -> list[str]:
     parts = [
         _design(study.specification),
         _statistics(study.statistics),
-        _machine(study.environment),
+        _machine(study.environment, study.specification["optimizers"]),
     ]
     return [text for part in parts if (text := " ".join(filter(None, part)))]
 
@@ -136,16 +136,12 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
         yield "A run that missed the target was counted as slower than every run that reached it."
 
 
-def _machine(environment: Entry) -> Iterator[str]:
-    packages = {name.lower(): number for name, number in environment["packages"].items()}
-    libraries = [
-        f"{name} {packages[name.lower()]}"
-        for name in ("NumPy", "Numba")
-        if name.lower() in packages
-    ]
-    software = listed(
-        [f"neuroopt {environment['neuroopt']}", f"Python {environment['python']}", *libraries]
-    )
+def _machine(environment: Entry, optimizers: Sequence[Entry]) -> Iterator[str]:
+    versions = {"neuroopt": environment["neuroopt"], "Python": environment["python"]}
+    versions |= {k: v for k, v in environment["packages"].items() if k in ("numpy", "numba")}
+    for entry in optimizers:
+        versions |= entry.get("versions", {})
+    software = listed((f"{name} {number}" for name, number in versions.items()), _EVERY)
     cores = counted(environment["cores"], "core")
     where = f"{environment['processor']} ({cores}, {environment['platform']})"
     if environment["workers"] == "dask":
