@@ -29,6 +29,10 @@ def with_column(name, values, **options):
         ("seen", [f"{row % 28 + 1}.03.2024" for row in ROWS], "dates"),
         ("visit date", 45000 + ROWS % 9, "dates"),
         ("notes", [""] * N, "empty"),
+        ("died on", ["NA"] * 30 + [f"2024-01-0{row % 5 + 1}" for row in range(30)], "dates"),
+        ("NHS number", SHUFFLED // 2 * 917, "an identifier"),
+        ("Surname", [f"Mc{'abcdefghij'[row // 6]}" for row in ROWS], "an identifier"),
+        ("chart", [f"{row * 17:06}" for row in SHUFFLED], "an identifier or free text"),
     ],
 )
 def test_what_is_no_measurement_is_left_out_with_the_reason(read, name, values, reason):
@@ -46,6 +50,9 @@ def test_what_is_no_measurement_is_left_out_with_the_reason(read, name, values, 
         ("mitotic index", SHUFFLED * 3 + 2),
         ("lipid", SHUFFLED * 3 + 100),
         ("thyroid", ROWS % 2),
+        ("PID", ROWS % 2),
+        ("Hospital No", ROWS % 3),
+        ("tumour", [f"C{row % 25 * 3:02}" for row in ROWS]),
         ("constant", [1] * N),
     ],
 )
@@ -78,6 +85,29 @@ def test_patients_are_grouped_unasked_and_other_columns_when_asked(read):
     grouped = read(with_column("clinic", ROWS // 10), group="clinic")
     assert grouped.groups.tolist() == (ROWS // 10).tolist()
     assert grouped.feature_names == ["dose"]
+
+
+def test_codes_in_a_series_are_patients(read):
+    dataset = read(with_column("Proband", [f"K-{row // 2:03}" for row in ROWS]))
+    assert dataset.feature_names == ["dose"]
+    assert pd.factorize(dataset.groups)[0].tolist() == (ROWS // 2).tolist()
+
+
+def test_patients_are_grouped_before_their_doctors(read):
+    columns = {"doctor_id": ROWS % 25, "patient_id": ROWS // 2, "dose": 0.5, "target": ROWS % 2}
+    dataset = read(pd.DataFrame(columns).to_csv(index=False))
+    assert pd.factorize(dataset.groups)[0].tolist() == (ROWS // 2).tolist()
+
+
+def test_none_among_numbers_is_not_taken_for_a_gap(read):
+    assert read("x,target\n" + "0.5,none\n0.5,1\n0.5,2\n" * 5).classes == ("1", "2", "none")
+    with pytest.raises(NeurooptError, match="column 'cigarettes': 'none' is not a number"):
+        read(with_column("cigarettes", ["none", *SHUFFLED[1:]]))
+
+
+def test_doubtful_readings_of_the_target_are_stated(read):
+    assert "5 (first: line 3, 'NA')" in read("x,target\n" + "1,EU\n2,NA\n3,AS\n" * 5).notes[0]
+    assert "--task regression" in read("x,target\n" + "1,1\n2,2\n3,3\n" * 5).notes[0]
 
 
 def test_a_second_target_is_left_out_unless_all_columns_are_named_alike(read):

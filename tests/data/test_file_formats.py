@@ -65,6 +65,8 @@ RESAVED = {
     "group names": "Patient,Drug,,Result\n" + CLEAN,
     "units": f"{HEADER}\nyears,mg,,\n{BODY}",
     "total": CLEAN + "Total,1234,,\n",
+    "mean and deviation": CLEAN + "Mean,12.5,,0.4\nSD,3.1,,0.5\n",
+    "joined files": CLEAN.replace("\n44,", f"\n{HEADER}\n44,", 1),
     "empty rows": f"\n{HEADER}\n,,,\n  \n{BODY},,,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separator in the header": f"{HEADER},\n{BODY}",
@@ -97,6 +99,24 @@ def test_a_first_row_of_data_is_no_header(read, options, title):
     assert dataset.content_hash == EXPECTED.content_hash
 
 
+def test_rows_that_only_resemble_totals_or_units_stay(read):
+    assert read("fitness,target\n" + "good,0\n" * 90 + "average,1\n" * 9).n_rows == 99
+    assert read("state,x,target\nNY,1,0\nNY,2,1\nTX,3,0\nSD,4,1\n").n_rows == 4
+    assert read("x,y,target\n-,-,new\n" + "1.5,2,a\n2.5,3,b\n" * 5).n_rows == 11
+
+
+def test_damaged_parquet_is_refused_in_one_line(read):
+    data, rng = FRAME.to_parquet(), np.random.default_rng(0)
+    messages = []
+    for position in rng.integers(4, len(data), 60):
+        try:
+            read(data[:position] + b"\xf2" + data[position + 1 :])
+        except NeurooptError as error:
+            messages.append(str(error))
+    assert messages
+    assert all(message.isprintable() for message in messages)
+
+
 def test_a_table_of_words_may_have_a_header_or_not(read):
     rows = "a,x,p\nb,y,q\n" * 10
     assert read(rows).n_rows == read("cap,stem,kind\n" + rows).n_rows == 20
@@ -116,7 +136,7 @@ def test_numbers_can_be_names(read, header):
         ("cp1252", "Größe", "décédé"),
         ("cp1252", "Año", "recaída"),
         ("cp1252", "µg/m²", "£5"),
-        ("cp1254", "yaş", "ağır"),
+        ("cp1254", "yaş", "değil"),
         ("gbk", "年龄", "患病"),
         ("cp932", "年齢", "病気です"),
         ("utf-8-sig", "Âge", "décédé"),
@@ -218,7 +238,6 @@ def with_line(number, text, source=CLEAN):
         (with_line(9, "40,<0.5,north,ill"), "line 9, column 'dose': '<0.5' is not a number"),
         ("Title\n\n" + with_line(9, "4O,1,north,ill"), "line 11, column 'age': '4O'"),
         (with_line(9, "40,inf,north,ill"), "line 9, column 'dose': 'inf' is infinite"),
-        (with_line(9, HEADER), "line 9, column 'age'"),
         (saved(float_format="%.2f mg"), "line 2, column 'dose': '-300.00 mg'"),
         (with_line(1, "age,age,site,target"), "two columns named 'age'"),
         ("a;target\n1.234;x\n12.345;y\n", "line 2, column 'a': '1.234' could have decimals"),

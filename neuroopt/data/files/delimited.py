@@ -19,7 +19,7 @@ from neuroopt.data.names import counted
 
 Record = tuple[int, list[str]]
 SPACES = " "
-_SAMPLE_RECORDS = 200
+_SAMPLE_RECORDS, _SAMPLE_CELLS = 200, 100_000
 _BATCH_CELLS = 500_000
 
 
@@ -51,7 +51,8 @@ def find_delimiter(text: str) -> str:
     """Choose the separator that gives the most records of one width."""
     if declared := re.match(r'"?sep=(.)"?\n', text):
         return declared[1]
-    samples = {delimiter: _sample(text, delimiter) for delimiter in "\t;|," + SPACES}
+    samples = {mark: _sample(text, mark) if mark in text else [] for mark in "\t;|,"}
+    samples[SPACES] = _sample(text, SPACES) if " " in text or "\t" in text else []
     agreeing = {}
     for delimiter, sample in samples.items():
         width, count = _usual_width(sample) if sample else (0, 0)
@@ -121,11 +122,13 @@ def _is_filler(cells: Sequence[str]) -> bool:
 
 def _sample(text: str, delimiter: str) -> list[Record]:
     sample: list[Record] = []
+    n_cells = 0
     try:
         for line, cells in islice(records("", text, delimiter), 5 * _SAMPLE_RECORDS):
             if any(map(str.strip, cells)) and not cells[0].startswith(("```", "sep=")):
                 sample.append((line, cells))
-            if len(sample) == _SAMPLE_RECORDS:
+                n_cells += len(cells)
+            if len(sample) == _SAMPLE_RECORDS or (n_cells > _SAMPLE_CELLS and len(sample) > 10):
                 break
     except NeurooptError:
         pass  # If this is the right separator, the full read reports the fault.

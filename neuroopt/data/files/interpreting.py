@@ -46,8 +46,11 @@ class _Interpreter:
         groups = self._read_groups()
         labelled = ~np.isnan(target.codes if isinstance(target, Categories) else target)
         if not labelled.all():
-            count, first = (~labelled).sum(), self.table.place(int(labelled.argmin()))
-            self.notes.append(f"Rows left out for having no target: {count:,} (first: {first}).")
+            first = int(labelled.argmin())
+            word = self.table.text(position)[first].as_py()
+            where = self.table.place(first) + (f", {word!r}" if word else "")
+            count = (~labelled).sum()
+            self.notes.append(f"Rows left out for having no target: {count:,} (first: {where}).")
             features = {column: values[labelled] for column, values in features.items()}
             target = target[labelled]
             groups = None if groups is None else groups[labelled]
@@ -84,7 +87,7 @@ class _Interpreter:
             task = "classification"
         numbers = None
         if task != "classification":
-            cure = "correct it, or pass --task classification"
+            cure = "Correct it, or pass --task classification"
             numbers = self.numbers.read(position, cure, required=task == "regression")
         if numbers is not None:
             known = numbers[~np.isnan(numbers)]
@@ -102,6 +105,8 @@ class _Interpreter:
                 f"rows, too many for classes (the limit is {MAX_CATEGORIES:,}, and half the "
                 "rows): check --target and --task"
             )
+        if numbers is not None and len(counts) > 2:
+            self.notes.append("Took the target's numbers as classes; --task regression changes it.")
         return as_typed_values(self._positive_last(labels)), "classification"
 
     def _positive_last(self, labels: Categories) -> Categories:
@@ -153,16 +158,17 @@ class _Interpreter:
 
     def _read_feature(self, position: int, leading: bool) -> Values | str:
         """Return the column's values, or the reason to leave it out."""
-        name, judged = self.names[position], position not in self.kept
-        if judged and roles.holds_dates(self.table.cells[position]):
+        name, cells = self.names[position], self.table.cells[position]
+        judged = position not in self.kept
+        if judged and roles.holds_dates(cells):
             return roles.DATES
         if judged and roles.is_named_like_id(name):
             labels = read_labels(self.table, position)
             if labels.names and (reason := roles.reason_by_name(name, labels, leading)):
                 return reason
         numbers = None
-        if position not in self.categorical and not (judged and roles.names_categories(name)):
-            cure = f"correct it, or pass --categorical {name!r} or --drop {name!r}"
+        if position not in self.categorical and not (judged and roles.holds_names(name, cells)):
+            cure = f"Correct it, or pass --categorical {name!r} or --drop {name!r}"
             numbers = self.numbers.read(position, cure)
         if numbers is not None:
             if np.isnan(numbers).all():
@@ -181,27 +187,23 @@ class _Interpreter:
         return self._labels(position)
 
     def _read_groups(self) -> np.ndarray | None:
-        """Use the named group or, failing that, an identifier that repeats."""
+        """Use the named group or, failing that, an identifier that repeats: a patient's first."""
         identifiers = [at for at, why in self.left_out.items() if why.startswith(roles.IDENTIFIER)]
         found = []
         for position in identifiers if self.group is None else [self.group]:
             if self.group is None and _all_differ(self.table.cells[position]):
                 continue
             labels, _ = merge_spellings(read_labels(self.table, position))
-            if self.group is not None or self._groups_rows(position, labels):
-                found.append((len(labels.names), position, labels.codes))
+            if self.group is not None or roles.groups_rows(self.names[position], labels):
+                found.append((self.names[position], labels))
         if not found:
             return None
-        count, position, codes = min(found, key=lambda group: group[:2])
+        name, labels = min(found, key=lambda f: (not roles.names_subjects(f[0]), len(f[1].names)))
         self.notes.append(
-            f"Rows that share a value of {self.names[position]!r} ({count:,} groups) stay on one "
+            f"Rows that share a value of {name!r} ({len(labels.names):,} groups) stay on one "
             "side of every split."
         )
-        return np.where(np.isnan(codes), -1 - np.arange(len(codes)), codes)
-
-    def _groups_rows(self, position: int, labels: Categories) -> bool:
-        repeats = len(labels.names) > 1 and labels.counts().max() > 1
-        return repeats and roles.identifies_subjects(self.names[position], labels)
+        return np.where(np.isnan(labels.codes), -1 - np.arange(len(labels)), labels.codes)
 
     def _left_out_notes(self) -> list[str]:
         by_reason = defaultdict(list)

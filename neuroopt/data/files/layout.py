@@ -12,13 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.data.files.numbers import MISSING, MISSING_NUMBER, is_number
+from neuroopt.data.files.numbers import MISSING_NUMBER, is_number
 from neuroopt.data.files.table import Table
-from neuroopt.data.names import column_key
+from neuroopt.data.names import column_key, counted
 
 Row = Sequence[str]
 _HEAD_ROWS = 80
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+# Alone, these could be a state or a person.
+_BESIDE_TOTAL = re.compile(r"(?:median|sd|st\.? ?dev|std|sem?|min|max|n|count):?", re.IGNORECASE)
+_PADDING = " \t\r\n\0\u00a0\u3000\ufeff\u200b"
 
 
 @dataclass
@@ -38,10 +41,11 @@ class Grid:
 
 def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Table:
     """Name the columns and cut away what is not data. `expected` are names the user relies on."""
-    columns = [pc.utf8_trim(cells, " \t\r\n\0\u00a0\u3000\ufeff\u200b") for cells in grid.columns]
+    columns = [_trimmed(cells) for cells in grid.columns]
     filled = np.zeros(len(columns[0]), dtype=bool)
     for cells in columns:
-        filled |= np.asarray(pc.not_equal(cells, ""))
+        if not filled.all():
+            filled |= np.asarray(pc.binary_length(cells)) > 0
     rows = np.flatnonzero(filled)
     if not len(rows):
         raise NeurooptError(f"{grid.source} is empty")
@@ -58,9 +62,14 @@ def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Ta
             notes.append(f"Skipped {grid.place(rows[start])}: it holds units, not data.")
         start += 1
     rows = rows[start:]
-    if len(rows) > 2 and _is_total([cells[rows[-1]].as_py() for cells in columns], head[start:]):
-        notes.append(f"Skipped {grid.place(rows[-1])}: it sums up the rows above it.")
-        rows = rows[:-1]
+    if len(rows) and (n_empty := rows[-1] - rows[0] + 1 - len(rows)):
+        notes.append(f"Skipped {counted(n_empty, 'empty row')} between the others.")
+    if names is not None and len(repeats := _rows_equal_to(names, columns, rows)):
+        notes.append(f"Skipped {grid.place(repeats[0])} and any like it: it repeats the header.")
+        rows = np.setdiff1d(rows, repeats)
+    if n_totals := _count_totals(columns, rows):
+        notes.append(f"Skipped {grid.place(rows[-n_totals])} onwards: it sums up the rows above.")
+        rows = rows[:-n_totals]
     if not len(rows):
         raise NeurooptError(f"{grid.source} has a header but no rows of data")
     if rows[-1] - rows[0] + 1 == len(rows):
@@ -70,6 +79,19 @@ def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Ta
     table = Table(grid.source, [], columns, lambda row: grid.place(rows[row]), notes=notes)
     _name_columns(table, names)
     return table
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    # As signed bytes, spaces, control characters and all beyond ASCII are at most 32.
+    lowest = np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127)
+    return cells if lowest > ord(" ") else pc.utf8_trim(cells, _PADDING)
+
+
+def _rows_equal_to(names: Row, columns: Sequence[pa.Array], rows: np.ndarray) -> np.ndarray:
+    for name, cells in zip(names, columns, strict=True):
+        if len(rows):
+            rows = rows[np.asarray(pc.equal(cells, name))[rows]]
+    return rows
 
 
 def _name_columns(table: Table, names: Row | None) -> None:
@@ -195,7 +217,7 @@ def _is_second_header(rows: Sequence[Row]) -> bool:
             return False
         elif cell:
             others.append(cell)
-    worded = any(unit.lower() not in MISSING and not re.search(r"\d", unit) for unit in units)
+    worded = any(_is_word(unit) and not re.search(r"\d", unit) for unit in units)
     return worded and (len(units) > 1 or not others)
 
 
@@ -206,9 +228,19 @@ def _names_better(lower: Row, upper: Row, keys: set[str]) -> bool:
     return merit(lower) > merit(upper)
 
 
-def _is_total(row: Row, body: Sequence[Row]) -> bool:
-    words = [(position, cell) for position, cell in enumerate(row) if _is_word(cell)]
-    if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
-        return False
-    position, word = words[0]
-    return not any(row[:position]) and all(other[position] != word for other in body[:-1])
+def _count_totals(columns: Sequence[pa.Array], rows: np.ndarray) -> int:
+    """Count the last rows that are a total or a mean, with any deviation or range beside it."""
+    labels = []
+    for row in rows[:1:-1]:
+        cells = [column[row].as_py() for column in columns]
+        at = next(position for position, cell in enumerate(cells) if cell)
+        label = cells[at]
+        if not (_TOTAL.fullmatch(label) or _BESIDE_TOTAL.fullmatch(label)):
+            break
+        if (
+            any(map(_is_word, cells[at + 1 :]))
+            or pc.equal(columns[at].take(rows), label).true_count > 1
+        ):
+            break
+        labels.append(label)
+    return len(labels) if any(map(_TOTAL.fullmatch, labels)) else 0

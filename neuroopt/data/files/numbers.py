@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from neuroopt.data.files.table import Table
 
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "#n/a", "#null!"})
-# Among numbers these mean missing too; among words they can be real categories.
-MISSING_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "none", "missing", "n.a."}
+# Among numbers these mean missing too; among words they can be real categories. "None" is not
+# here, because it often means 0.
+MISSING_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "missing", "n.a."}
 MISSING_NUMBER |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 
 _GAPS = " '\u2019\u00a0\u202f"
@@ -68,7 +69,13 @@ class NumberReader:
             numbers = self._read_spelled(position, cure, required)
         if numbers is not None and np.isinf(numbers).any():
             row = int(np.isinf(numbers).argmax())
-            raise self.table.cell_error(position, row, "is infinite: correct it or leave it empty")
+            raise self.table.cell_error(position, row, "is infinite. Correct it or leave it empty")
+        return numbers
+
+    def require(self, position: int) -> np.ndarray:
+        """Read a column that held numbers in training."""
+        numbers = self.read(position, "Correct it or leave it empty", required=True)
+        assert numbers is not None
         return numbers
 
     def _read_plain(self, position: int) -> np.ndarray | None:
@@ -104,7 +111,7 @@ class NumberReader:
         if stray.any():
             if required or _meant_as_numbers(words, rows, point | comma, stray):
                 row = int(stray[rows].argmax())
-                raise self.table.cell_error(position, row, f"is not a number: {cure}")
+                raise self.table.cell_error(position, row, f"is not a number. {cure}")
             return None
         doubtful = point & comma & matches(words, _EITHER_WAY)
         if doubtful.any():
@@ -124,7 +131,7 @@ class NumberReader:
         commas = pc.any(pc.match_substring(self.table.cells[position], ",")).as_py()
         if not marks and not commas and not self.table.semicolons:
             return "."
-        problem = "could have decimals or thousands: pass --decimal point or --decimal comma"
+        problem = "could have decimals or thousands. Pass --decimal point or --decimal comma"
         raise self.table.cell_error(position, row, problem)
 
     @cached_property

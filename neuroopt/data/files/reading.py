@@ -18,10 +18,10 @@ from neuroopt.data.files.table import MAX_FILE_BYTES, Table, check_bytes
 from neuroopt.data.files.typed import read_openml, read_parquet
 from neuroopt.data.options import OPENML_PREFIX, FileFormat
 
-# Unicode, and the Windows code pages that a table's few words tell apart. Offered cp1250, cp1257
-# or the Mac and DOS pages too, the library takes Western text for them.
+# Unicode, and the Windows code pages that a table's few words tell apart. Offered cp1250, cp1257,
+# Big5 or the Mac and DOS pages too, the library takes Western text for them.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
-_ENCODINGS += ["cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
+_ENCODINGS += ["cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949"]
 
 
 def read_table(source: str, form: FileFormat, expected: Collection[str] = ()) -> Table:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 
 from neuroopt.data.columns import Categories
+from neuroopt.data.files.numbers import MISSING_NUMBER, is_number
 from neuroopt.data.names import column_key
 
 IDENTIFIER = "an identifier"
@@ -18,13 +20,19 @@ ROW_NUMBER = "a row number"
 _TARGET_NAMES = ("target", "class", "label", "outcome", "diagnosis")
 _SERIAL_TARGET = re.compile(r"(y|target|label|output|outcome|response) ?\d+")
 _SUBJECT = "(?:patient|pat|pt|subject|subj|participant|person|case|sample|specimen|record|animal)"
-_NUMBERED = "(?:id|identifier|no|nr|num|number|code|name|#)"
+_NUMBERED = "(?:id|identifier|no|nr|nbr|num|number|code|name|#)"
+_REGISTER = (
+    "(?:hospital|chart|nhs|study|trial|medical record|file|folder|serial|registration|admission"
+    "|encounter|accession|lab|insurance|phone|donor|mouse)"
+)
+_PERSONAL = rf"(?:first|last|full|family|given|sur|fore|{_SUBJECT}) ?name.*|initials|address"
 _SUBJECT_ID = re.compile(
-    rf"id|pid|identifier|uuid|mrn|ssn|usubjid|barcode|id ?{_SUBJECT}"
+    rf"id|identifier|uuid|mrn|ssn|usubjid|barcode|id ?{_SUBJECT}"
     rf"|{_SUBJECT} ?(?:code )?{_NUMBERED}"
 )
-_MAYBE_SUBJECT = re.compile("patient|subject|participant|name")
-_OTHER_ID = re.compile(r".* (?:id|uuid|identifier)|id .*")
+# With few values these are findings: patient or control, pelvic inflammatory disease.
+_MAYBE_SUBJECT = re.compile(f"patient|subject|participant|pid|name|{_PERSONAL}")
+_OTHER_ID = re.compile(f".* (?:id|uuid|identifier)|id .*|{_REGISTER} ?{_NUMBERED}")
 _MAYBE_ID = re.compile(rf"(?:.* )?(?:{_NUMBERED}|{_SUBJECT}|key)|\w*(?<!ac|ip|lu|.o)id")
 _SAVED_INDEX = re.compile(r"unnamed: \d+|index level \d+|index|idx|row ?(?:names?|number|id)?")
 _POSITIONAL = re.compile(r"(?:[a-z]|col|column|var|attr|feature)? ?\d+")
@@ -32,6 +40,9 @@ _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
     r"|\d\d?[- ][^\W\d]{3,9}\.?[- ](?:\d\d){1,2}|[^\W\d]{3,9}\.? \d\d?, \d{4})(?:[ T]\d.*)?"
 )
+_PADDED = re.compile(r"0\d{4,}")
+_SERIAL_CODE = re.compile(r"(\D+)([0-9]{1,9})")
+_GLANCE = 10_000
 # With fewer values than this, a column such as `ward_id` names categories.
 _MANY = 20
 
@@ -52,11 +63,8 @@ def other_targets(names: Sequence[str], target: int) -> set[int]:
 
 def is_named_like_id(name: str) -> bool:
     """Whether `reason_by_name` could object, so that the column's values are worth counting."""
-    patterns, words = (
-        (_SUBJECT_ID, _MAYBE_SUBJECT, _OTHER_ID, _MAYBE_ID, _SAVED_INDEX),
-        _words(name),
-    )
-    return any(pattern.fullmatch(words) for pattern in patterns)
+    patterns = _SUBJECT_ID, _MAYBE_SUBJECT, _OTHER_ID, _MAYBE_ID, _SAVED_INDEX
+    return any(pattern.fullmatch(_words(name)) for pattern in patterns)
 
 
 def reason_by_name(name: str, labels: Categories, leading: bool) -> str | None:
@@ -73,16 +81,23 @@ def reason_by_name(name: str, labels: Categories, leading: bool) -> str | None:
     return IDENTIFIER if leading and distinct == n_rows >= _MANY else None
 
 
-def names_categories(name: str) -> bool:
-    """The few values of a column such as `ward_id` are names, even if they look like numbers."""
-    return _OTHER_ID.fullmatch(_words(name)) is not None
+def holds_names(name: str, cells: pa.Array) -> bool:
+    """Whether the cells only look like numbers, as those of `ward_id` do, or "00417"."""
+    if _OTHER_ID.fullmatch(_words(name)):
+        return True
+    glance = cells[:_MANY].to_pylist() if pa.types.is_string(cells.type) else []
+    return any(map(_PADDED.fullmatch, glance))
 
 
-def identifies_subjects(name: str, labels: Categories) -> bool:
-    """Whether rows that share this identifier are likely to come from one patient."""
-    words = _words(name)
-    named = _SUBJECT_ID.fullmatch(words) or _MAYBE_SUBJECT.fullmatch(words)
-    return bool(named) or len(labels.names) > _MANY
+def names_subjects(name: str) -> bool:
+    """Whether the name says that rows which share this identifier come from one patient."""
+    return any(pattern.fullmatch(_words(name)) for pattern in (_SUBJECT_ID, _MAYBE_SUBJECT))
+
+
+def groups_rows(name: str, labels: Categories) -> bool:
+    """Whether an identifier repeats, and is likely to stand for patients."""
+    repeats = len(labels.names) > 1 and labels.counts().max() > 1
+    return bool(repeats) and (names_subjects(name) or len(labels.names) > _MANY)
 
 
 def reason_by_numbers(name: str, numbers: np.ndarray, leading: bool) -> str | None:
@@ -108,20 +123,34 @@ def reason_by_numbers(name: str, numbers: np.ndarray, leading: bool) -> str | No
 
 
 def holds_dates(cells: pa.Array) -> bool:
-    if not pa.types.is_string(cells.type):
+    """Judge by the first different values, since a date of death is missing in most rows."""
+    if not pa.types.is_string(cells.type) or is_number(cells[0].as_py()):
         return False
-    glance = [cell for cell in cells[:_MANY].to_pylist() if cell]
-    return sum(_DATE.fullmatch(cell) is not None for cell in glance) > len(glance) / 2
+    first = cells[:_GLANCE].unique()[:_MANY].to_pylist()
+    known = [cell for cell in first if cell.lower() not in MISSING_NUMBER]
+    return sum(_DATE.fullmatch(cell) is not None for cell in known) > len(known) / 2
 
 
 def reason_by_labels(labels: Categories) -> str | None:
     """Judge a text column."""
     counts = labels.counts()
     if counts.max() == 1 or len(counts) > max(_MANY, counts.sum() / 2):
-        return "an identifier or free text"
+        return f"{IDENTIFIER} or free text"
+    if len(counts) > max(_MANY, counts.sum() / 10) and _run_in_series(labels.names):
+        return IDENTIFIER
     return None
 
 
+def _run_in_series(labels: Sequence[str]) -> bool:
+    """P001, P002 and so on, with few gaps. Diagnosis codes such as C18 and C50 leave many."""
+    codes = [match for label in labels if (match := _SERIAL_CODE.fullmatch(label))]
+    if len(codes) < len(labels) or len({code[1] for code in codes}) > 1:
+        return False
+    numbers = [int(code[2]) for code in codes]
+    return len(numbers) > 0.8 * (max(numbers) - min(numbers))
+
+
+@lru_cache(maxsize=1)
 def _words(name: str) -> str:
     """Turn "PatientID" and "patient.id" into "patient id"."""
     return column_key(re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", " ", name))

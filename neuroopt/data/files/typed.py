@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.data.files.table import Table, check_size
+from neuroopt.data.names import printable
 
 
 def read_parquet(source: str, data: bytes) -> Table:
@@ -18,12 +19,14 @@ def read_parquet(source: str, data: bytes) -> Table:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
         arrow = file.read()
+        arrow.validate(full=True)
         # pandas stores its index last, where it would be taken for the target.
         index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
         order = sorted(range(arrow.num_columns), key=lambda at: arrow.field(at).name not in index)
-        return _from_arrow(source, arrow.select(order))
-    except (pa.ArrowException, OSError) as error:
-        raise NeurooptError(f"{source} is not a readable Parquet file: {error}") from None
+    except (pa.ArrowException, OSError, ValueError) as error:
+        cause = printable(" ".join(str(error).split()).rstrip("."))
+        raise NeurooptError(f"{source} is not a readable Parquet file ({cause}).") from None
+    return _from_arrow(source, arrow.select(order))
 
 
 def read_openml(source: str) -> Table:
