@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -14,8 +15,6 @@ from neuroopt.data.metrics import classification_metrics, regression_metrics
 from neuroopt.data.splits import Split
 
 MAX_ENCODED_CELLS = 1_000_000_000
-# A category of one row teaches nothing, and its name would copy that row into the model file.
-MIN_CATEGORY_ROWS = 2
 # Standard deviations. Keeps a wild value finite in float32, and in every layer after it.
 CLIP = 1e6
 _BLOCK_CELLS = 65_536
@@ -47,7 +46,9 @@ class Preprocessor:
     inputs: tuple[Input, ...]
 
     @classmethod
-    def fit(cls, values: np.ndarray, columns: Sequence[Column]) -> Preprocessor:
+    def fit(
+        cls, values: np.ndarray, columns: Sequence[Column], groups: np.ndarray | None = None
+    ) -> Preprocessor:
         """Learn from training rows, laid out as `Dataset.values`."""
         centers, factors = standardisation(values)
         inputs: list[Input] = []
@@ -55,7 +56,9 @@ class Preprocessor:
             if column.categories is None:
                 inputs.append(Input(column.name, centers[position], factors[position]))
             else:
-                inputs += _category_inputs(column.name, column.categories, values[:, position])
+                inputs += _category_inputs(
+                    column.name, column.categories, values[:, position], groups
+                )
         if not inputs:
             raise NeurooptError("the training rows hold no numbers and no category that repeats")
         return cls(tuple(inputs))
@@ -115,11 +118,15 @@ def standardisation(values: np.ndarray) -> tuple[list[float], list[float]]:
     return np.where(varies, centers, 0.0).tolist(), factors.tolist()
 
 
-def _category_inputs(name: str, categories: tuple[str, ...], codes: np.ndarray) -> list[Input]:
-    counts = Categories(codes, categories).counts()
-    seen = [categories[code] for code in np.flatnonzero(counts >= MIN_CATEGORY_ROWS)]
-    if counts.max(initial=0) == len(codes):
+def _category_inputs(
+    name: str, categories: tuple[str, ...], codes: np.ndarray, groups: np.ndarray | None
+) -> list[Input]:
+    """A category of one row or one patient teaches nothing, and must not reach the model file."""
+    if (codes == codes[0]).all():
         return []
+    if groups is not None:
+        codes = np.unique(groups * len(categories) + codes) % len(categories)
+    seen = list(compress(categories, Categories(codes, categories).counts() > 1))
     if len(seen) == 2:
         return [Input(name, category=seen[1], opposite=seen[0])]
     return [Input(name, category=category) for category in seen]
@@ -153,7 +160,8 @@ class Prepared:
 def prepare(dataset: Dataset, split: Split) -> Prepared:
     """Fit preprocessing on the training side of a split, and apply it to both sides."""
     training = dataset.values[split.train]
-    preprocessor = Preprocessor.fit(training, dataset.columns)
+    groups = None if dataset.groups is None else dataset.groups[split.train]
+    preprocessor = Preprocessor.fit(training, dataset.columns, groups)
     y, center, scale = dataset.y, 0.0, 1.0
     if not dataset.is_classification:
         center, scale = float(y[split.train].mean()), float(y[split.train].std()) or 1.0

@@ -130,7 +130,8 @@ class _Trainer:
         """Train on some rows. Also return them encoded, before any selection, and the encoder."""
         dataset = self.dataset
         values = dataset.values if len(rows) == dataset.n_rows else dataset.values[rows]
-        preprocessor = Preprocessor.fit(values, dataset.columns)
+        groups = None if dataset.groups is None else dataset.groups[rows]
+        preprocessor = Preprocessor.fit(values, dataset.columns, groups)
         X = preprocessor.transform(values, dataset.columns)
         fit, kept = select_and_fit(
             X,
@@ -140,7 +141,7 @@ class _Trainer:
             labels=dataset.classes,
             sources=[item.column for item in preprocessor.inputs],
             sample_weight=self._weights(rows),
-            groups=None if dataset.groups is None else dataset.groups[rows],
+            groups=groups,
         )
         model = TableModel(
             fit.network,

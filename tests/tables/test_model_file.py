@@ -137,3 +137,12 @@ def test_spoiled_files_get_a_clear_error(tmp_path, trained, spoil, message):
     (tmp_path / "m").write_bytes(spoil(trained[0].read_bytes()))
     with pytest.raises(NeurooptError, match=re.escape(message)):
         load_model(tmp_path / "m")
+
+
+def test_text_from_the_visits_of_one_patient_is_not_stored(patients, tmp_path):
+    visits = patients.assign(id=np.arange(120) // 3)
+    visits.loc[:2, "site"] = "Elm Road"
+    neuroopt.train(visits, "outcome", out=tmp_path / "m.json", folds=1, max_evals=100)
+    stored = (tmp_path / "m.json").read_text()
+    assert "north" in stored
+    assert "Elm Road" not in stored
