@@ -20,7 +20,7 @@ from neuroopt.data.files.numbers import NumberReader
 from neuroopt.data.files.reading import read_table
 from neuroopt.data.files.table import Table
 from neuroopt.data.loading import is_file, load_dataset
-from neuroopt.data.names import find_columns, listing
+from neuroopt.data.names import counted, find_columns, listing
 from neuroopt.data.options import FileFormat
 from neuroopt.models.table_model import TableModel
 
@@ -36,6 +36,10 @@ def predict_file(
 
     Columns that were not features in training, such as ids, are copied before the predictions.
     """
+    if os.fspath(out).lower().endswith((".xlsx", ".xls", ".parquet", ".gz")):
+        raise NeurooptError(
+            f"predictions are written as CSV, so {out} would not open. Name it .csv."
+        )
     features: Any
     if is_file(source):
         table = read_table(source, form, expected=model.feature_names)
@@ -52,7 +56,10 @@ def predict_file(
     empty = [c.name for c, gap in zip(model.columns, np.isnan(values).all(0), strict=True) if gap]
     if empty:
         notes.append(f"No usable value in any row of: {listing(empty)}.")
-    return [*notes, f"Wrote {len(values):,} predictions of {model.target_name!r} to {out}."]
+    return [
+        *notes,
+        f"Wrote {counted(len(values), 'prediction')} of {model.target_name!r} to {out}.",
+    ]
 
 
 def _name_by_position(model: TableModel, table: Table, asked: bool) -> None:
@@ -99,8 +106,7 @@ def _features(model: TableModel, table: Table) -> dict[str, Any]:
         model.columns, model.locate(table.names, table.source), strict=True
     ):
         if column.categories is None:
-            cure = "correct it or leave it empty"
-            features[column.name] = numbers.read(position, cure, required=True)
+            features[column.name] = numbers.require(position)
         else:
             features[column.name] = read_labels(table, position)
     # The model may read only some features, but recognises a table by all of their names.

@@ -26,7 +26,7 @@ class TableModel:
     """What `train` makes and `load_model` returns. It holds no training rows.
 
     `predict` and `predict_proba` take a DataFrame or a mapping, whose columns are found by name,
-    or an array with the columns in the order of `feature_names`.
+    or an array with the columns in the order of `feature_names`. Single values stand for one row.
 
     Attributes:
         feature_names: The features of the training table. The network may use only some of them.
@@ -163,12 +163,13 @@ class TableModel:
                     f"features: {listing(self.feature_names)}"
                 )
             names = self.feature_names
-        return [given[position][1] for position in self.locate(names, "X")]
+        columns = [given[position][1] for position in self.locate(names, "X")]
+        return [[cells] if cells is None or np.isscalar(cells) else cells for cells in columns]
 
     def _numbers(self, name: str, cells: Any) -> np.ndarray:
         numbers = None if isinstance(cells, Categories) else as_numbers(np.asarray(cells), name)
         if numbers is None:
-            raise NeurooptError(f"column {name!r} holds text, but held numbers in training")
+            numbers = _read_as_in_training(name, cells)
         if not self.accepts_missing and np.isnan(numbers).any():
             raise NeurooptError(
                 f"column {name!r} has missing values, and this model was trained without any"
@@ -177,3 +178,15 @@ class TableModel:
 
     def __repr__(self) -> str:
         return f"TableModel({self.task} of {self.target_name!r}, {self.shape})"
+
+
+def _read_as_in_training(name: str, cells: Any) -> np.ndarray:
+    """Read numbers held as text, as in a DataFrame with "?" for a gap."""
+    import pandas as pd
+
+    from neuroopt.data.files.numbers import NumberReader
+    from neuroopt.data.files.typed import read_frame
+
+    if isinstance(cells, Categories):
+        raise NeurooptError(f"column {name!r} holds categories, but held numbers in training.")
+    return NumberReader(read_frame("X", pd.DataFrame({name: cells}))).require(0)

@@ -98,10 +98,29 @@ def test_python_takes_frames_mappings_and_arrays(patients, trained):
     features = patients[list(model.feature_names)]
     for X in (patients.convert_dtypes(), features.to_dict("list"), features.to_numpy()):
         np.testing.assert_array_equal(model.predict_proba(X), expected)
-    with pytest.raises(neuroopt.NeurooptError, match="column 'age' holds text"):
+    with pytest.raises(neuroopt.NeurooptError, match="column 'age': 'old' is not a number"):
         model.predict(patients.assign(age="old"))
     with pytest.raises(neuroopt.NeurooptError, match="X has 2 columns"):
         model.predict(np.ones((1, 2)))
+
+
+def test_python_reads_text_as_training_did_and_takes_a_single_row(patients, trained):
+    model = trained[1].model
+    expected = model.predict_proba(patients)
+    as_text = patients.assign(dose=patients["dose"].astype(object).fillna("?").map(str))
+    np.testing.assert_array_equal(model.predict_proba(as_text), expected)
+    for row in patients.iloc[3], patients.iloc[3].to_dict():
+        np.testing.assert_allclose(model.predict_proba(row), expected[3:4])
+
+
+def test_a_skipped_empty_row_is_reported(predict, patients):
+    gappy = patients[:5].copy()
+    gappy.iloc[2] = None
+    assert "Skipped 1 empty row" in predict(gappy).attrs["said"]
+
+
+def test_csv_is_not_written_under_another_format_s_name(cli, folder, trained):
+    assert "as CSV" in cli("predict", trained[0], "patients.csv", "--out", "out.xlsx").err
 
 
 def test_predict_loads_no_training_library(folder, trained):
