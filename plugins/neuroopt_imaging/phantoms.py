@@ -68,14 +68,15 @@ def write_phantoms(
     shape: Sequence[int] = (128, 128),
     seed: int = 0,
 ) -> None:
-    """Fill `folder`/images and `folder`/labels with PNG pictures or NIfTI volumes."""
+    """Fill `folder`/images and `folder`/labels with PNG pictures, or NIfTI volumes of 0.5 mm."""
     if kind not in KINDS:
         raise NeurooptError(f"unknown phantom {kind!r}. {suggest(kind, KINDS)}")
     for number in range(seed, seed + count):
         for role, values in zip(("images", "labels"), KINDS[kind](shape, number), strict=True):
             name = f"{kind}_{number:03}{'.png' if len(shape) == 2 else '.nii.gz'}"
             Path(folder, role).mkdir(parents=True, exist_ok=True)
-            write_image(Image.from_array(values, colour=False), Path(folder, role, name))
+            image = Image.from_array(values, (0.5,) * len(shape), colour=False)
+            write_image(image, Path(folder, role, name))
 
 
 def _winding_line(extent: Array, rng: np.random.Generator) -> Array:

@@ -14,7 +14,7 @@ from neuroopt_imaging.checks import check_whole
 from neuroopt_imaging.compression import blocks, codec, coded_file
 from neuroopt_imaging.files.cases import Item, as_image
 from neuroopt_imaging.files.image import Image, check_size
-from neuroopt_imaging.files.sources import PathLike, check_writable_format, write_image
+from neuroopt_imaging.files.sources import PathLike, check_writable_format, find_image, write_image
 
 DEFAULT_OPTIMIZER = "de:share=0.1+adam:batch_size=none"
 
@@ -57,7 +57,8 @@ def compress_image(
 
     `code_size` defaults to an eighth of the pixels in a block, and half as many again for colour.
     """
-    neuroopt.check_output(out, [image])
+    files = find_image(image).files if isinstance(image, str | os.PathLike) else ()
+    neuroopt.check_output(out, files)
     source = as_image(image)
     pixels = source.channels()
     if pixels.dtype == bool:
@@ -79,11 +80,10 @@ def compress_image(
     coded_file.save(codec.encode(pixels, block, mean, covariance, decoder, bits), source, out)
 
     restored, peak = coded_file.load(out).pixels, peak_of(pixels)
-    on_disk = isinstance(image, str | os.PathLike) and Path(image).is_file()
     return Compression(
         bytes=Path(out).stat().st_size,
         raw_bytes=pixels.nbytes + (0 if source.alpha is None else source.alpha.nbytes),
-        source_bytes=Path(str(image)).stat().st_size if on_disk else None,
+        source_bytes=sum(file.stat().st_size for file in files) or None,
         psnr=psnr(pixels, restored, peak),
         ssim=ssim(pixels, restored, peak),
         peak=peak,

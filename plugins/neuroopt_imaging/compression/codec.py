@@ -103,7 +103,7 @@ def encode(
     )
     if bits is None:
         lost = max(0, np.trace(covariance) - variances.sum())
-        step = max(1, math.sqrt(12 * _QUANTISATION_SHARE * lost / len(decoder)))
+        step = max(0.5, math.sqrt(12 * _QUANTISATION_SHARE * lost / len(decoder)))
     else:
         step = max(1 / 16, float(np.ptp(codes, axis=0).max()) / (2**bits - 1))
     limits = int(pixels.min()), int(pixels.max())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from neuroopt import Array, NeurooptError
 from neuroopt_imaging.files.image import Image
@@ -98,9 +99,18 @@ def label_values(labels: Image) -> Array:
     if labels.alpha is not None:
         painted = labels.alpha > labels.alpha.max() / 2
         values = np.where(painted, values if values[painted].any() else np.uint8(255), 0)
-    if labels.lossy or len(distinct(values)) > MAX_CLASSES + 1:
+    found = distinct(values)
+    if len(found) > 3 and (found[0], found[-1]) == (0, 255) and _only_soft_edges(values):
+        return (values > 127) * np.uint8(255)
+    if labels.lossy or len(found) > MAX_CLASSES + 1:
         return _black_and_white(labels)
     return values
+
+
+def _only_soft_edges(values: Array) -> bool:
+    """Whether the greys lie between black and white, as after resizing, and so are no classes."""
+    contrast = ndimage.morphological_gradient(values, size=5)
+    return bool(np.mean(contrast[(values > 0) & (values < 255)] > 127) > 0.95)
 
 
 def _black_and_white(labels: Image) -> Array:

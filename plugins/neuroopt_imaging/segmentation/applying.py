@@ -3,7 +3,9 @@
 import csv
 import os
 import warnings
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
 
 import neuroopt
@@ -32,20 +34,20 @@ def apply_segmenter(
     """
     segmenter = model if isinstance(model, Segmenter) else load_segmenter(model)
     cases, folder = find_cases(images, labels, masks, spare=True), Path(out)
-    _prepare(folder, cases)
-    if segmenter.subject.masked and masks is None:
+    _prepare(folder, cases, (images, labels, masks))
+    if segmenter.subject.region == "masks" and masks is None:
         warnings.warn(
             "the model was trained inside masks and none is given, so it segments all but a dark "
             "surround.",
             stacklevel=2,
         )
     scores = {}
-    for case in Reporter(verbose).each(f"Segmenting {len(cases)} images", cases):
+    for case in Reporter(verbose).each("Segmenting", cases):
         result = segmenter.segment(case.image, case.mask, case.labels, unlabelled)
+        write_image(result.overlay(), _overlay_path(folder, case))
         write_image(
             result.label_image, folder / f"{case.name}{_extension(result.label_image, case)}"
         )
-        write_image(result.overlay(), folder / "overlays" / f"{case.name}.png")
         scores[case.name] = {} if labels is None else result.scores()
         del result  # a large volume must not be in memory twice
     if labels is not None:
@@ -53,28 +55,29 @@ def apply_segmenter(
     return scores
 
 
-def _prepare(folder: Path, cases: list[Case]) -> None:
-    """Results get their images' names, so among the inputs they would replace or pass for them."""
-    homes = {
-        place.resolve()
-        for case in cases
-        for f in case.files
-        for place in (f.parent, f.resolve().parent)
-    }
+def _prepare(folder: Path, cases: list[Case], given: Iterable[object]) -> None:
+    """Results get their images' names, so they could replace inputs, or labels that were drawn."""
+    files = [file for case in cases for file in case.files]
+    homes = {Path(place) for place in given if isinstance(place, str | os.PathLike)}
+    homes |= {file.parent for file in files} | {file.resolve().parent for file in files}
     for target in (folder, folder / "overlays"):
-        if target.resolve() in homes:
+        if target.exists() and any(map(target.samefile, homes)):
             raise NeurooptError(
                 f"{target} holds input files, which results could overwrite: choose another folder."
             )
-    seen = set()
-    for case in cases:
-        if case.name.casefold() in seen:
-            raise NeurooptError(
-                f"two images have the base name {case.name}, so their results would clash."
-            )
-        seen.add(case.name.casefold())
+    for name, count in Counter(case.name.casefold() for case in cases).items():
+        if count > 1:
+            raise NeurooptError(f"{count} images have the base name {name}: results would clash.")
+    for case, extension in product(cases, (".png", ".tif", ".tiff", ".nii", ".nii.gz")):
+        taken = folder / f"{case.name}{extension}"
+        if taken.exists() and not _overlay_path(folder, case).exists():
+            raise NeurooptError(f"{taken} exists and is no earlier result: choose another folder.")
     (folder / "overlays").mkdir(parents=True, exist_ok=True)
     neuroopt.check_output(folder / "scores.csv")
+
+
+def _overlay_path(folder: Path, case: Case) -> Path:
+    return folder / "overlays" / f"{case.name}.png"
 
 
 def _extension(labels: Image, case: Case) -> str:

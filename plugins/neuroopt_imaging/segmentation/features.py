@@ -15,6 +15,7 @@ from neuroopt_imaging.segmentation.maps import Map
 from neuroopt_imaging.segmentation.recipes import Recipe
 
 _LUMA = np.array([0.2, 0.7, 0.1], np.float32)
+_SHIFT, _WARP = 0.04, 0.15  # of the position, in image sizes, and of the axes of a patch
 
 
 class Features:
@@ -46,24 +47,31 @@ class Features:
             sharp = Map(values, self.sharp.pixel)
             self.context.append([sharp, *sharp.pyramid(self.recipe.context, 1)])
 
-    def at(self, flat_positions: Array) -> Array:
-        """The features `(features, n)` of some pixels."""
+    def at(self, flat_positions: Array, rng: np.random.Generator | None = None) -> Array:
+        """The features `(features, n)` of some pixels. Training passes `rng` to vary them."""
         points = np.array(np.unravel_index(flat_positions, self.shape), np.float32)
         rows = [part.read(points) for part in self.plain]
-        rows += self._upright(points) if self.recipe.upright else self._steered(points)
+        rows += self._upright(points, rng) if self.recipe.upright else self._steered(points)
         return np.concatenate(rows)
 
-    def _upright(self, points: Array) -> Iterator[Array]:
+    def _upright(self, points: Array, rng: np.random.Generator | None) -> Iterator[Array]:
         """Position, and patches along the image's axes that widen with the scale."""
-        yield ((points + 0.5) / np.array(self.shape, np.float32)[:, None] - 0.5)[-self.ndim :]
+        position, axes = (points + 0.5) / np.array(self.shape, np.float32)[:, None] - 0.5, None
+        if rng:  # or a network tells a few training images apart, and learns each by heart
+            position += _SHIFT * rng.standard_normal(points.shape, np.float32)
+            axes = _WARP * rng.standard_normal((3, *points.shape), np.float32)
+            axes += np.eye(3, dtype=np.float32)[..., None]
+        yield position[-self.ndim :]
         near, star = _cube(self.ndim), _star(self.ndim)
         for smooth in self.smooth:
-            yield smooth.read(points, (near if self.context else star) * 2 * smooth.sigma)
+            yield smooth.read(points, (near if self.context else star) * 2 * smooth.sigma, axes)
         if self.context:
             yield self.sharp.read(points, near)
         for maps in self.context:
             for part in maps:
-                yield part.read(points, star * max(1.5 * part.sigma, 1))
+                yield part.read(
+                    points, star * max(1.5 * part.sigma, 1), axes if part.sigma else None
+                )
 
     def _steered(self, points: Array) -> Iterator[Array]:
         """What stays the same when the image turns: curvatures, and patches that follow it."""
@@ -84,7 +92,7 @@ class Features:
 
 def _wavelets(sharp: Map, levels: int) -> Iterator[Map]:
     """At each level of the Haar transform, the local mean and the strength of the detail."""
-    axes = [axis for axis in range(3) if sharp.values.shape[axis] > 1]
+    axes = (1, 2) if len(sharp.values) == 1 else (0, 1, 2)
     mean, step = sharp.values, np.ones(3, int)
     for _ in range(levels):
         bands = pywt.dwtn(mean.astype(np.float32), "haar", axes=axes)

@@ -37,7 +37,7 @@ def field_of_view(pixels: Array) -> Array:
     low, high = np.percentile(small, [1, 90])
     edge = low + 0.06 * (high - low)
     dark = small <= edge
-    wide = ndimage.binary_opening(dark, np.ones(np.minimum(dark.shape, 5)), border_value=1)
+    wide = ndimage.grey_opening(dark, size=5)
     parts = ndimage.label(wide)[0]
     corners = parts[np.ix_(*[[0, -1]] * 3)]
     surround = np.isin(parts, corners[corners > 0])

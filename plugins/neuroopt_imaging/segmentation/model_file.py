@@ -62,6 +62,7 @@ def _subject(stored: dict[str, Any]) -> Subject:
     expect(2 <= count <= MAX_CLASSES and _whole(classes.values, -(2**31), 2**32), "classes")
     expect(len(classes.indices) in (0, count) and _whole(classes.indices, 0, 255), "palette")
     expect(subject.ndim in (2, 3) and _whole([subject.channels], 1, MAX_CHANNELS), "kind of image")
+    expect(subject.region in ("masks", "lit", "all"), "region")
     expect(subject.unit is None or 0 < subject.unit < math.inf, "spacing")
     return subject
 
@@ -71,6 +72,7 @@ def _recipe(stored: dict[str, Any]) -> Recipe:
     for sigmas in (recipe.scales, recipe.context):
         expect(len(sigmas) <= 8 and list(sigmas) == sorted(set(sigmas)), "scales")
         expect(all(0.5 <= sigma <= 256 for sigma in sigmas), "scales")
+    expect(recipe.context, "context")
     expect(0 <= recipe.background <= 1024 and 0 <= recipe.tail < 50, "background")
     expect(_whole([recipe.levels], 2, 4096) and _whole([recipe.wavelet_levels], 0, 8), "levels")
     return recipe

@@ -24,7 +24,7 @@ def overlay(image: Image, found: Array, truth: Array | None) -> Image:
     spacing = np.array(image.spacing or (1, 1, 1))
     labels = [found] if truth is None else [np.where(truth == UNLABELLED, 0, truth), found]
     if image.ndim == 2:
-        zoom = spacing[1:] / spacing[1:].min()
+        zoom = np.minimum(spacing[1:] / spacing[1:].min(), 8)
         zoom *= max(1, _PICTURE_SIDE // (zoom * image.shape[1:]).max())
         return Image.from_array(_panel(shown[:, 0], [a[0] for a in labels], window, zoom))
 

@@ -29,5 +29,5 @@ class Recipe:
 PRESETS = {
     "vessels": Recipe(24.0, 5.0, 4096, 2, (1.0, 2.0, 4.0, 8.0), (2.0, 4.0, 8.0), upright=False),
     "organs": Recipe(0.0, 5.0, 4096, 2, (1.0, 2.0, 4.0, 8.0), (2.0, 4.0, 8.0), upright=True),
-    "paper": Recipe(24.0, 5.0, 256, 3, (), (), upright=False),
+    "paper": Recipe(24.0, 5.0, 256, 3, (), (2.0, 4.0, 8.0), upright=False),
 }

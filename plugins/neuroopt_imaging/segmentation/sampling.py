@@ -10,8 +10,23 @@ from neuroopt import Array
 from neuroopt_imaging.files.labels import UNLABELLED, distinct
 from neuroopt_imaging.segmentation.cascade import Pass, tiles
 from neuroopt_imaging.segmentation.features import Features
+from neuroopt_imaging.segmentation.recipes import Recipe
+from neuroopt_imaging.segmentation.scenes import Scene
 
 _RARE_SHARE = 0.2  # of the pixels drawn: shared among the classes, however small they are
+_SIZE, _GAIN, _TILT = 0.15, 0.3, 0.15  # how far training images are varied
+
+
+def varied_features(scene: Scene, recipe: Recipe, rng: np.random.Generator) -> Features:
+    """The image as if it had another size and contrast, and were lit from another side."""
+    size, gain = np.exp(rng.uniform(-1, 1, 2) * (_SIZE, _GAIN))
+    pixels = scene.pixels
+    # Shading that is removed needs no varying, and CT, whose scale goes below 0, has none.
+    if not recipe.background and pixels.min() >= 0 and scene.image.rescale[1] >= 0:
+        pixels = pixels.astype(np.float32)
+        for places in np.ix_(*(np.linspace(-1, 1, n, dtype=np.float32) for n in pixels.shape[1:])):
+            pixels *= 1 + rng.uniform(-_TILT, _TILT) * places
+    return Features(pixels, scene.field, scene.pixel * size, recipe, gain)
 
 
 def draw(
@@ -26,7 +41,7 @@ def draw(
         share = max(len(members) / float(total), _RARE_SHARE / (len(present) - 1 or 1))
         size = min(len(members), math.ceil(count * share))
         chosen[rng.choice(members, size, replace=False, shuffle=False)] = True
-    rows = [features.at(tile).T for tile in tiles(chosen)] or [features.at(np.arange(1)).T[:0]]
+    rows = [features.at(tile, rng).T for tile in tiles(chosen)] or [features.at(np.arange(1)).T[:0]]
     return np.concatenate(rows), classes[chosen]
 
 

@@ -44,14 +44,14 @@ class Subject:
 
     Attributes:
         unit: Millimetres per unit, the training images' finest spacing; None if they had none.
-        masked: Whether training saw only what is inside masks.
+        region: What training saw: "masks", "lit" (all but a dark surround) or "all".
     """
 
     classes: Classes
     ndim: int
     channels: int
     unit: float | None
-    masked: bool
+    region: str
 
     def scene(self, case: Case, unlabelled: int | None = None) -> tuple[Scene, Image]:
         """Read a case. Returns the image as it is stored, too."""
@@ -63,14 +63,17 @@ class Subject:
                 f"{image.name} is {_kind(image.ndim, len(pixels))}, but the model is for "
                 f"{_kind(self.ndim, self.channels)}."
             )
-        field = inside = field_of_view(pixels) if mask is None else _upright(mask, image)
-        if mask is None and not self.masked:
-            inside = np.ones(upright.shape, bool)
-        truth = None
+        # Intensities are measured over the same kind of region as in training, mask or no mask.
+        given = None if mask is None else _upright(mask, image)
+        if self.region == "masks" and given is not None:
+            field = given
+        else:
+            field = np.ones(upright.shape, bool) if self.region == "all" else field_of_view(pixels)
+        inside, truth = field if given is None else field & given, None
         if labels is not None:
             truth = _upright(self.classes.positions(labels, unlabelled), image)
-            if mask is not None:
-                truth[~inside] = UNLABELLED
+            if given is not None:
+                truth[~given] = UNLABELLED
         return Scene(upright, pixels, self._pixel(upright), field, inside, truth), image
 
     def _pixel(self, image: Image) -> Array:
@@ -101,6 +104,7 @@ def survey(cases: Iterable[Case], unlabelled: int | None, background: int | None
     kinds: dict[tuple[int, int], str] = {}
     indices: dict[int, int] = {}
     first_with: dict[int, str] = {}
+    lit: list[tuple[Counter[int], Counter[int]] | None] = []
     for case in cases:
         image, labels, mask = case.read()
         assert labels is not None
@@ -110,9 +114,12 @@ def survey(cases: Iterable[Case], unlabelled: int | None, background: int | None
                 ", but ".join(f"{n} is {_kind(*k)}" for k, n in kinds.items()) + "."
             )
         values, skipped = label_files.label_values(labels), label_files.ignored(labels, unlabelled)
-        inside = values if mask is None else values[mask]
         found = [value for value in label_files.distinct(values) if value not in skipped]
-        counts.append(Counter({value: np.count_nonzero(inside == value) for value in found}))
+        counts.append(_count(values if mask is None else values[mask], found))
+        if mask is None and None not in lit:
+            field = field_of_view(image.brightness())
+            parts = _count(values[field], found), _count(values[~field], found)
+            lit.append(None if field.all() else parts)
         first_with = dict.fromkeys(found, labels.name) | first_with
         indices |= label_files.palette_indices(labels)
         bilevel &= labels.pixels.dtype == bool
@@ -126,9 +133,22 @@ def survey(cases: Iterable[Case], unlabelled: int | None, background: int | None
         Classes(classes, places if consistent else (), bilevel),
         *min(kinds),
         unit=float(np.median(spacings)) if spacings else None,
-        masked=mask is not None,
+        region="masks" if not lit else "lit" if _only_a_frame(lit, classes[0]) else "all",
     )
     return Survey(subject, counts, _same_place(np.isin(sketches, classes[1:])))
+
+
+def _count(values: Array, wanted: list[int]) -> Counter[int]:
+    return Counter({value: int(np.count_nonzero(values == value)) for value in wanted})
+
+
+def _only_a_frame(lit: list[tuple[Counter[int], Counter[int]] | None], background: int) -> bool:
+    """Whether every image has a dark surround that holds no structure and outlines none."""
+    if None in lit:
+        return False
+    inside, outside = (sum(part, Counter[int]()) for part in zip(*filter(None, lit), strict=True))
+    within, beyond = (part.total() - part[background] for part in (inside, outside))
+    return beyond <= 0.002 * within and inside[background] > within
 
 
 def _classes(
@@ -136,7 +156,7 @@ def _classes(
 ) -> tuple[int, ...]:
     values = sorted(sum(counts, Counter[int]()))
     listed = ", ".join(map(label_files.value_text, values[: MAX_CLASSES + 1])) or "nothing"
-    if not 2 <= len(values) <= MAX_CLASSES:
+    if len(values) < 2 or len(first_with) > MAX_CLASSES:
         raise NeurooptError(
             f"training needs 2 to {MAX_CLASSES} classes, but the labels hold {listed}."
         )

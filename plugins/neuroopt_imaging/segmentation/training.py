@@ -16,17 +16,15 @@ from neuroopt_imaging.files.labels import parse_value
 from neuroopt_imaging.files.sources import PathLike
 from neuroopt_imaging.segmentation import plans, scores
 from neuroopt_imaging.segmentation.cascade import run_passes
-from neuroopt_imaging.segmentation.features import Features
 from neuroopt_imaging.segmentation.model import Segmenter
 from neuroopt_imaging.segmentation.model_file import save_segmenter
 from neuroopt_imaging.segmentation.progress import Reporter
 from neuroopt_imaging.segmentation.recipes import PRESETS
-from neuroopt_imaging.segmentation.sampling import Scaling, draw
+from neuroopt_imaging.segmentation.sampling import Scaling, draw, varied_features
 from neuroopt_imaging.segmentation.scenes import Scene, Survey, survey
 
 # A small set is seen several times in a pass, varied, up to this many images or pixels.
 _VIEWS, _VIEWED_PIXELS = 28, 26_000_000
-_SIZE_JITTER, _GAIN_JITTER = 0.15, 0.3
 _PENALTY = 3e-5  # per row
 _FEWEST_PER_CLASS = 0.02  # of a later pass's rows; with fewer it has nothing to tell apart
 
@@ -78,9 +76,7 @@ def train_segmenter(
         neuroopt.check_output(out, [file for case in cases for file in case.files])
 
     report, rng = Reporter(verbose), np.random.default_rng(seed)
-    found = survey(
-        report.each(f"Reading {len(cases)} images", cases), ignored, parse_value(background)
-    )
+    found = survey(report.each("Reading the images", cases), ignored, parse_value(background))
     preset = preset or ("organs" if found.same_place else "vessels")
     held_out = _held_out(found.counts, validation_fraction, rng)
     report.say(_description(found, preset, len(held_out)))
@@ -94,7 +90,7 @@ def train_segmenter(
         Segmenter(found.subject, PRESETS[preset], (), 0.5, settings), plan, rng, report
     )
     training_cases = [case for number, case in enumerate(cases) if number not in held_out]
-    n_passes = passes or (plan.passes if PRESETS[preset].context else 1)
+    n_passes = passes or (plan.passes if PRESETS[preset].scales else 1)
     for number in range(1, n_passes + 1):
         title = f"Pass {number} of {n_passes}"
         X, y = trainer.rows(training_cases, title)
@@ -130,10 +126,7 @@ class _Trainer:
             views = math.ceil(wanted / len(cases))
             count = math.ceil(self.plan.pixels / (len(cases) * views))
             for _ in range(views):
-                size, gain = np.exp(self.rng.uniform(-1, 1, 2) * (_SIZE_JITTER, _GAIN_JITTER))
-                features = Features(
-                    scene.pixels, scene.field, scene.pixel * size, model.recipe, gain
-                )
+                features = varied_features(scene, model.recipe, self.rng)
                 found, in_doubt = run_passes(features, model.passes, scene.inside, self._n_classes)
                 if model.passes:
                     features.remember(found)
