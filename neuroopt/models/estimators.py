@@ -1,4 +1,4 @@
-"""scikit-learn estimators: a thin layer over `fit_network`."""
+"""scikit-learn estimators: a thin layer over `select_and_fit`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
@@ -84,7 +84,7 @@ class _NeuroEstimator(BaseEstimator):
     def _begin_fit(self, X: Any, y: Any, **checks: bool) -> tuple[Array, Array]:
         """Check the data. A cold start forgets first, so a failed fit leaves no stale model."""
         if not self.warm_start:
-            vars(self).pop("network_", None)
+            self.__dict__.pop("network_", None)
         cold = not self.__sklearn_is_fitted__()
         return validate_data(self, as_numeric_frame(X), y, reset=cold, dtype=_FLOATS, **checks)
 

@@ -16,7 +16,7 @@ from neuroopt.data.dataset import Dataset
 from neuroopt.data.splits import holdout
 from neuroopt.models import defaults
 from neuroopt.models.dense import DenseNetwork
-from neuroopt.models.monitoring import Interruptible, RecordedValidation, watching
+from neuroopt.models.monitoring import RecordedValidation, Search, watching
 from neuroopt.models.scaling import InOwnUnits, Scaling, fold, unfold
 from neuroopt.registry import resolve
 
@@ -163,11 +163,11 @@ def fit_network(
         hidden = defaults.hidden_layer_sizes(n_rows, n_classes or targets.shape[1])
     alpha = defaults.alpha(*training.X.shape) if settings.alpha is None else settings.alpha
     problem = table.problem(training, hidden, alpha)
-    validation = held_out and RecordedValidation(table.problem(held_out, hidden, 0))
+    validation = RecordedValidation(table.problem(held_out, hidden, 0)) if held_out else None
     optimizer, max_evals = resolve("optimizer", settings.optimizer), settings.max_evals
     if max_evals is None and settings.max_time is None:
         max_evals = defaults.max_evals(optimizer, n_rows, problem.space.dimension)
-    search = Interruptible(defaults.for_table(optimizer, n_rows))
+    search = Search(defaults.for_table(optimizer, n_rows))
 
     with watching(validation, settings.verbose) as callback:
         result = minimize(
@@ -177,9 +177,9 @@ def fit_network(
             seed=rng,
             max_time=settings.max_time,
             callback=callback,
-            x0=start and table.genome(problem, start),
+            x0=table.genome(problem, start) if start else None,
             validation=validation,
-            patience=validation and settings.patience,
+            patience=settings.patience if validation else None,
         )
     return Fit(
         table.network(problem, result.x),
@@ -190,7 +190,7 @@ def fit_network(
         "interrupted" if search.interrupted else result.stop_reason,
         result.backend,
         np.column_stack([result.history.n_evals, result.history.fun]),
-        validation and np.array(validation.points),
+        np.array(validation.points) if validation else None,
     )
 
 

@@ -13,8 +13,8 @@ from neuroopt.core.space import Array
 
 
 @dataclass
-class Interruptible:
-    """Turns Ctrl-C into an early return, so that the run still has a result."""
+class Search:
+    """An optimizer for which Ctrl-C is an early return, so that the run still has a result."""
 
     optimizer: Optimizer
     interrupted: bool = False

@@ -14,7 +14,7 @@ from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights
 from neuroopt.models import defaults
 from neuroopt.models.fitting import Fit, Settings, fit_network, generator
-from neuroopt.models.monitoring import Interruptible, watching
+from neuroopt.models.monitoring import Search, watching
 from neuroopt.models.scaling import Scaling
 from neuroopt.registry import resolve
 from neuroopt.selection.problem import DEFAULT_PENALTY, SelectionProblem
@@ -102,7 +102,7 @@ def _search(
     if getattr(optimizer, "needs_gradient", False):
         raise NeurooptError("select_optimizer must be a population optimizer: gates have no slope.")
     max_time = settings.max_time and _SHARE_OF_TIME * settings.max_time
-    search = Interruptible(optimizer)
+    search = Search(optimizer)
     with watching(None, settings.verbose) as callback:
         result = minimize(
             problem, search, max_evals, None, rng, max_time=max_time, callback=callback

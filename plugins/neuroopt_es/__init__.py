@@ -17,7 +17,9 @@ from neuroopt import Array, Objective, option
 
 _AVERAGED_STARTS = 6
 _COOLING_SHARE = 0.4
+_FEWEST_GENERATIONS = 100
 _FEWEST_GENERATIONS_PER_CHECK = 4
+_SMALLEST_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class EvolutionStrategy:
     momentum: float = option(
         0.5, "The share of the last step that is kept.", minimum=0, maximum=0.99
     )
-    batch_size: int | None = option(128, "Rows per generation; none for all rows.", minimum=1)
+    batch_size: int | None = option(128, "Most rows per generation; none for all.", minimum=1)
 
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
         from neuroopt_es import kernels
@@ -81,9 +83,8 @@ class EvolutionStrategy:
         self, objective: Objective, rng: np.random.Generator
     ) -> Iterator[tuple[Objective, bool]]:
         """Each generation's objective, and whether the centre is due to be scored on all rows."""
-        if self.batch_size and objective.n_rows and objective.n_rows > self.batch_size:
-            count = math.ceil(objective.n_rows / self.batch_size)
-            parts = np.array_split(rng.permutation(objective.n_rows), count)
+        if (count := self._batch_count(objective)) > 1:
+            parts = np.array_split(rng.permutation(objective.n_rows or 0), count)
             # The generation that would use up the budget runs on all rows, the centre first.
             reserve = self.population_size / count + 3
             period = max(count, _FEWEST_GENERATIONS_PER_CHECK)
@@ -92,6 +93,14 @@ class EvolutionStrategy:
                     break
                 yield batch, number % period == 0
         yield from itertools.repeat((objective, False))
+
+    def _batch_count(self, objective: Objective) -> int:
+        """Into how many batches the rows go: more, if the budget would last few generations."""
+        if not (self.batch_size and objective.n_rows):
+            return 1
+        wanted = _FEWEST_GENERATIONS * self.population_size / max(1, objective.remaining)
+        most = objective.n_rows // _SMALLEST_BATCH
+        return max(math.ceil(objective.n_rows / self.batch_size), min(math.ceil(wanted), most))
 
 
 def _first_centre(objective: Objective, starts: Array) -> Array:

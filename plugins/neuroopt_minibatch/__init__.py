@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import neuroopt
-from neuroopt import Array, Objective
+from neuroopt import Array, Objective, option
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,10 @@ class MiniBatch:
     that was only lucky with its rows does not survive.
     """
 
-    optimizer: Any = neuroopt.option("de", "The optimizer that runs in each stage.")
-    batch_size: int = neuroopt.option(256, "Rows in the first stage.", minimum=1)
-    growth: float = neuroopt.option(8.0, "How many times more rows the last stage has.", minimum=1)
-    stages: int = neuroopt.option(32, "Equal shares of the budget.", minimum=1, maximum=100_000)
+    optimizer: Any = option("de", "The optimizer that runs in each stage.")
+    batch_size: int = option(256, "Rows in the first stage.", minimum=1)
+    growth: float = option(8.0, "How many times more rows the last stage has.", minimum=1)
+    stages: int = option(32, "Equal shares of the budget.", minimum=1, maximum=100_000)
 
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
         optimizer = neuroopt.resolve("optimizer", self.optimizer)

@@ -120,6 +120,10 @@ def test_the_defaults_learn_curves_and_do_not_memorise_noise():
     assert NeuroClassifier(random_state=0).fit(noise, coins).score(noise, coins) < 0.85
 
 
+def test_a_small_budget_still_learns():
+    assert min(quick(max_evals=500, random_state=n).fit(X, y).score(X, y) for n in range(3)) > 0.9
+
+
 def test_the_defaults_learn_xor():
     corners, parity = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     for seed in range(3):
@@ -220,7 +224,7 @@ def test_early_stopping_keeps_each_group_on_one_side():
         return np.mean((truth - predicted) ** 2)
 
     patients = np.arange(100) % 20
-    model = NeuroRegressor(loss=spy, early_stopping=True, max_evals=50, random_state=0)
+    model = NeuroRegressor(optimizer="pso", loss=spy, early_stopping=True, max_evals=50)
     model.fit(X[:100], patients, groups=patients)
     validation, training = sorted(sides, key=len)
     assert (len(validation), len(training), validation & training) == (4, 16, set())
@@ -365,6 +369,7 @@ def test_a_missing_label_is_refused(dtype):
         ({"alpha": -1}, "alpha"),
         ({"max_evals": 0}, "max_evals"),
         ({"loss": "mae"}, "regression"),
+        ({"loss": lambda truth, predicted: np.nan}, "Search found no finite loss"),
         ({"class_weight": "equal"}, "class_weight"),
         ({"class_weight": {7: 2}}, "class_weight"),
         ({"random_state": "seven"}, "random_state"),
