@@ -39,6 +39,7 @@ class Space:
             shared.flags.writeable = False
         # Two reductions settle most bounds checks, and all of them where genes share their bounds.
         self._inner_lower, self._inner_upper = self.lower.max(), self.upper.min()
+        self._is_cube = not (np.ptp(self.lower) or np.ptp(self.upper))
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
         """Draw `n` starting points. The first rows do not depend on `n`."""
@@ -54,6 +55,8 @@ class Space:
 
     def clip(self, genomes: Array, out: Array | None = None) -> Array:
         """Move each gene to the nearest point within its bounds; `out=genomes` works in place."""
+        if self._is_cube:  # NumPy clips to two numbers several times faster than to two rows
+            return np.asarray(genomes).clip(self._inner_lower, self._inner_upper, out)
         clipped: Array = np.maximum(genomes, self.lower, out=out)
         np.minimum(clipped, self.upper, out=clipped)
         return clipped

@@ -66,7 +66,7 @@ class GeneticAlgorithm:
         population, losses = encoding.encode(start), objective(start)
         scale = step.after(losses, objective.progress)
         while True:
-            children = population[toolbox.select(population, losses)]
+            children = population.take(toolbox.select(population, losses), axis=0)
             # Parents come in random order, so the first pairs are as good as a random choice.
             if pairs := rng.binomial(n // 2, self.crossover_rate):
                 first, second = children[:pairs], children[-pairs:]

@@ -56,8 +56,11 @@ def cycle(first: Array, second: Array, rng: Generator, decode: Callable[[Array],
 
 def gaussian(children: Array, steps: Array, rng: Generator, rate: float) -> Array:
     """With a chance of `rate`, add to a gene a normal draw times that gene's step."""
-    places = _mutated_places(children.size, rate, rng)
-    _add_at(children, places, random_normal(rng, places.shape), steps)
+    if rate == 1:
+        _add_to_all(children, random_normal(rng, children.shape), steps)
+    else:
+        places = _mutated_places(children.size, rate, rng)
+        _add_at(children, places, random_normal(rng, places.shape), steps)
     return children
 
 
@@ -84,6 +87,13 @@ def _add_up_gaps(exponentials: Array, scale: float, size: int) -> Array:
             return places[:k]
         places[k] = place
     return places
+
+
+@kernel("void(Gene[:, ::1], f4[:, ::1], Gene[::1])")
+def _add_to_all(children: Array, normals: Array, steps: Array) -> None:
+    for i in range(len(children)):
+        for j in range(len(steps)):
+            children[i, j] += normals[i, j] * steps[j]
 
 
 @kernel("void(Gene[:, ::1], i8[::1], f4[::1], Gene[::1])")

@@ -28,9 +28,8 @@ class Share(NamedTuple):
 class Individual:
     """A row of the population. It reads as its genes, and carries what DEAP selects by."""
 
-    __slots__ = ("fitness", "genes", "merit", "row", "share")
+    __slots__ = ("fitness", "genes", "row", "share")
     genes: Array
-    merit: float
     share: Share
 
     def __init__(self, row: int) -> None:
@@ -44,21 +43,21 @@ class Individual:
 
 
 def tournament(n: int, size: int, rng: np.random.Generator) -> Selection:
-    """DEAP's tournament, made cheaper: it compares floats, and draws come in bulk."""
-    individuals = [Individual(row) for row in range(n)]
-    pool = np.fromiter(individuals, object, n)
+    """DEAP's tournament, made cheaper: an individual is its row number, and draws come in bulk."""
 
-    def groups() -> Iterator[list[Individual]]:
+    def groups() -> Iterator[list[int]]:
         while True:
-            yield from pool[rng.integers(n, size=(1 + 4096 // size, size))].tolist()
+            yield from rng.integers(n, size=(1 + 4096 // size, size)).tolist()
 
+    merits: list[float] = []
+    # DEAP draws by selRandom(individuals, size), and compares by attrgetter(fit_attr).
+    readers = {"merit": merits.__getitem__}
+    select = isolated(tools.selTournament, rng, selRandom=next, attrgetter=readers.get)
     aspirants = groups()
-    select = isolated(tools.selTournament, rng, selRandom=lambda _, __: next(aspirants))
 
     def parents(population: Array, losses: Array) -> Array:
-        for individual, merit in zip(individuals, (-losses).tolist(), strict=True):
-            individual.merit = merit
-        return np.array([winner.row for winner in select(individuals, n, size, "merit")])
+        merits[:] = (-losses).tolist()
+        return np.fromiter(select(aspirants, n, size, "merit"), np.intp, n)
 
     return parents
 
