@@ -20,7 +20,8 @@ ROW_NUMBER = "a row number"
 _TARGET_NAMES = ("target", "class", "label", "outcome", "diagnosis")
 _SERIAL_TARGET = re.compile(r"(y|target|label|output|outcome|response) ?\d+")
 _SUBJECT = "(?:patient|pat|pt|subject|subj|participant|person|case|sample|specimen|record|animal)"
-_NUMBERED = "(?:id|identifier|no|nr|nbr|num|number|code|name|#)"
+_NUMBER = "(?:no|nr|nbr|num|number|#)"
+_NUMBERED = f"(?:id|identifier|code|name|{_NUMBER})"
 _REGISTER = (
     "(?:hospital|chart|nhs|study|trial|medical record|file|folder|serial|registration|admission"
     "|encounter|accession|lab|insurance|phone|donor|mouse)"
@@ -32,7 +33,7 @@ _SUBJECT_ID = re.compile(
 )
 # With few values these are findings: patient or control, pelvic inflammatory disease.
 _MAYBE_SUBJECT = re.compile(f"patient|subject|participant|pid|name|{_PERSONAL}")
-_OTHER_ID = re.compile(f".* (?:id|uuid|identifier)|id .*|{_REGISTER} ?{_NUMBERED}")
+_OTHER_ID = re.compile(f".* (?:id|uuid|identifier)|id .*|{_REGISTER} ?{_NUMBER}")
 _MAYBE_ID = re.compile(rf"(?:.* )?(?:{_NUMBERED}|{_SUBJECT}|key)|\w*(?<!ac|ip|lu|.o)id")
 _SAVED_INDEX = re.compile(r"unnamed: \d+|index level \d+|index|idx|row ?(?:names?|number|id)?")
 _POSITIONAL = re.compile(r"(?:[a-z]|col|column|var|attr|feature)? ?\d+")
