@@ -59,7 +59,7 @@ def named_columns(features: Any) -> list[tuple[str, Any]]:
         return [(str(name), column) for name, column in features.items()]
     array = features if isinstance(features, np.ndarray) else np.array(features, dtype=object)
     if array.ndim != 2:
-        raise NeurooptError(f"features must have shape (rows, columns), got shape {array.shape}")
+        raise NeurooptError(f"features must have shape (rows, columns), got shape {array.shape}.")
     return [(f"x{position}", column) for position, column in enumerate(array.T)]
 
 
@@ -81,7 +81,7 @@ def as_numbers(column: Any, name: str) -> np.ndarray | None:
         return None
     array = np.asarray(column)
     if array.dtype.kind in "mMc":
-        raise NeurooptError(f"column {name!r} holds {array.dtype}: convert it to real numbers")
+        raise NeurooptError(f"column {name!r} holds {array.dtype}. Convert it to real numbers.")
     if array.dtype.kind == "O":
         missing = missing_mask(column)
         if not all(isinstance(value, Real | np.bool_) for value in array[~missing]):
@@ -92,8 +92,8 @@ def as_numbers(column: Any, name: str) -> np.ndarray | None:
     numbers = array.astype(np.float64, copy=False)
     if (huge := np.abs(numbers) > _LARGEST).any():
         raise NeurooptError(
-            f"column {name!r} is infinite, or too large to scale, in row {huge.argmax()}: "
-            "correct it or mark it as missing"
+            f"column {name!r} is infinite, or too large to scale, in row {huge.argmax()}. "
+            "Correct it or mark it as missing."
         )
     return numbers
 

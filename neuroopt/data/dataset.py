@@ -86,7 +86,9 @@ class Dataset:
         if isinstance(target, Categories):
             self.classes = tuple(target.names[int(code)] for code in self.classes)
         if len(self.classes) == 1:
-            raise NeurooptError(f"the target is {self.classes[0]!r} in every row: nothing to learn")
+            raise NeurooptError(
+                f"the target is {self.classes[0]!r} in every row: nothing to learn."
+            )
         self.groups: np.ndarray | None = None
         if groups is not None:
             codes = as_categories(_one_per_row(groups, "groups", self.n_rows)).codes
@@ -123,7 +125,7 @@ class Dataset:
 
 def check_task(task: str) -> str:
     if task not in TASKS:
-        raise NeurooptError(f"task must be 'classification' or 'regression', got {task!r}")
+        raise NeurooptError(f"task must be 'classification' or 'regression', got {task!r}.")
     return task
 
 
@@ -145,16 +147,16 @@ def _encode_features(
     given = named_columns(features)
     names = [name for name, _ in given]
     if not given or not len(given[0][1]):
-        raise NeurooptError("a data set needs at least one row and one feature")
+        raise NeurooptError("a data set needs at least one row and one feature.")
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
-        raise NeurooptError(f"two features are named {repeated!r}: rename one")
+        raise NeurooptError(f"two features are named {repeated!r}. Rename one.")
     if unknown := sorted(set(categorical) - set(names)):
-        raise NeurooptError(f"categorical names {unknown[0]!r}, which is not a feature")
+        raise NeurooptError(f"categorical names {unknown[0]!r}, which is not a feature.")
     n_rows, arrays, columns = len(given[0][1]), [], []
     for name, column in given:
         if len(column) != n_rows:
-            raise NeurooptError(f"column {name!r} has {len(column)} rows, not {n_rows}")
+            raise NeurooptError(f"column {name!r} has {len(column)} rows, not {n_rows}.")
         numbers = None if name in categorical else as_numbers(column, name)
         if numbers is None:
             categories = as_categories(column)
@@ -169,9 +171,9 @@ def _encode_features(
 def _one_per_row(column: Any, role: str, n_rows: int) -> np.ndarray:
     array = np.asarray(column)
     if array.shape not in ((n_rows,), (n_rows, 1)):
-        raise NeurooptError(f"{role} needs one value for each of {n_rows} rows, got {array.shape}")
+        raise NeurooptError(f"{role} needs one value for each of {n_rows} rows, got {array.shape}.")
     if (missing := missing_mask(column)).any():
-        raise NeurooptError(f"{role} is missing in row {missing.argmax()}: remove such rows")
+        raise NeurooptError(f"{role} is missing in row {missing.argmax()}. Remove such rows.")
     return array.ravel()
 
 
@@ -179,10 +181,10 @@ def _encode_target(labels: np.ndarray, task: str) -> tuple[np.ndarray, tuple[Any
     if task == "regression":
         numbers = as_numbers(labels, "target")
         if numbers is None:
-            raise NeurooptError("regression needs a numeric target, but the target holds text")
+            raise NeurooptError("regression needs a numeric target, but the target holds text.")
         return numbers.copy(), ()
     try:
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError:
-        raise NeurooptError("the target mixes text and numbers: use one kind of label") from None
+        raise NeurooptError("the target mixes text and numbers. Use one kind of label.") from None
     return codes.astype(np.int64), tuple(classes.tolist())

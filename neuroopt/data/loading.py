@@ -60,7 +60,9 @@ def load_dataset(
     if isinstance(source, str) and not is_file(source):
         dataset = registry.resolve("dataset", str(source))
         if not isinstance(dataset, Dataset):
-            raise NeurooptError(f"the loader of data set {source!r} must return a neuroopt.Dataset")
+            raise NeurooptError(
+                f"the loader of data set {source!r} must return a neuroopt.Dataset."
+            )
         if dataset.name == Dataset.DEFAULT_NAME:
             dataset.name = str(source)
         return _unchanged(dataset, choices)
@@ -73,8 +75,8 @@ def load_dataset(
         return to_dataset(read_frame("the DataFrame", source), choices, Dataset.DEFAULT_NAME)
     if not is_file(source):
         raise NeurooptError(
-            f"data must be a name, a path, a DataFrame or a Dataset, got {type(source).__name__}; "
-            "for arrays, pass neuroopt.Dataset(X, y)"
+            f"data must be a name, a path, a DataFrame or a Dataset, got {type(source).__name__}. "
+            "For arrays, pass neuroopt.Dataset(X, y)."
         )
     named = [str(column) for column in (target, group, *choices.drop) if column is not None]
     table = read_table(os.fspath(source), form, expected=named)
@@ -137,5 +139,5 @@ def _unchanged(dataset: Dataset, choices: ColumnChoices) -> Dataset:
     }
     for option, given in asked.items():
         if given:
-            raise NeurooptError(f"{option} applies to files, not to the data set {dataset.name!r}")
+            raise NeurooptError(f"{option} applies to files, not to the data set {dataset.name!r}.")
     return dataset

@@ -44,7 +44,7 @@ def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int | None
     for name, matches in zip(wanted, candidates(wanted, names, column_key), strict=True):
         free = [at for at in matches if names[at] == name or names[at] not in taken]
         if len(free) > 1:
-            raise NeurooptError(f"{len(free)} columns are named {name!r}: rename all but one")
+            raise NeurooptError(f"{len(free)} columns are named {name!r}. Rename all but one.")
         found.append(free[0] if free else None)
     return found
 
@@ -55,8 +55,8 @@ def find_column(name: str, names: Sequence[str]) -> int | None:
 
 def no_such_column(name: str, names: Sequence[str]) -> str:
     close = difflib.get_close_matches(name, names, n=1)
-    hint = f"did you mean {close[0]!r}?" if close else f"its columns are {listing(names)}"
-    return f"no column {name!r}; {hint}"
+    hint = f"Did you mean {close[0]!r}?" if close else f"Its columns are {listing(names)}."
+    return f"no column {name!r}. {hint}"
 
 
 def listing(names: Sequence[str], shown: int = _SHOWN) -> str:

@@ -24,11 +24,11 @@ class FileFormat:
 
     def __post_init__(self) -> None:
         if self.decimal is not None and self.decimal not in DECIMAL_MARKS:
-            raise NeurooptError(f"decimal must be 'point' or 'comma', got {self.decimal!r}")
+            raise NeurooptError(f"decimal must be 'point' or 'comma', got {self.decimal!r}.")
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
-            raise NeurooptError(f"unknown encoding {self.encoding!r}; try cp1252") from None
+            raise NeurooptError(f"unknown encoding {self.encoding!r}. Try cp1252.") from None
 
     @property
     def decimal_mark(self) -> str | None:

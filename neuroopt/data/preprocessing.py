@@ -60,7 +60,7 @@ class Preprocessor:
                     column.name, column.categories, values[:, position], groups
                 )
         if not inputs:
-            raise NeurooptError("the training rows hold no numbers and no category that repeats")
+            raise NeurooptError("the training rows hold no numbers and no category that repeats.")
         return cls(tuple(inputs))
 
     def transform(
@@ -70,7 +70,7 @@ class Preprocessor:
         if len(values) * len(self.inputs) > MAX_ENCODED_CELLS:
             raise NeurooptError(
                 f"{len(values):,} rows of {len(self.inputs):,} inputs pass the limit of "
-                f"{MAX_ENCODED_CELLS:,} cells: use fewer rows, or drop columns of many categories"
+                f"{MAX_ENCODED_CELLS:,} cells. Use fewer rows, or drop columns of many categories."
             )
         sources, ones, minus_ones = self._locate(columns)
         numeric = np.array([item.category is None for item in self.inputs])

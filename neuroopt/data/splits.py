@@ -27,7 +27,7 @@ class Split(NamedTuple):
 def holdout(dataset: Dataset, test_fraction: float, seed: Seed) -> Split:
     """Hold out a share of the rows. A class of one row stays on the training side."""
     if not 0 < test_fraction < 1:
-        raise NeurooptError(f"the test fraction must lie between 0 and 1, got {test_fraction}")
+        raise NeurooptError(f"the test fraction must lie between 0 and 1, got {test_fraction}.")
     if dataset.scored_on_training_rows:
         return _all_rows(dataset)
     unit_of_row, strata, sizes = _units(dataset, at_least=2)
@@ -43,7 +43,7 @@ def holdout(dataset: Dataset, test_fraction: float, seed: Seed) -> Split:
 def kfold(dataset: Dataset, folds: int, seed: Seed) -> list[Split]:
     """Test every row once. Call it with another seed for each repeat."""
     if folds < 2:
-        raise NeurooptError(f"cross-validation needs at least 2 folds, got {folds}")
+        raise NeurooptError(f"cross-validation needs at least 2 folds, got {folds}.")
     if dataset.scored_on_training_rows:
         return [_all_rows(dataset)] * folds
     unit_of_row, strata, sizes = _units(dataset, at_least=folds)
@@ -63,12 +63,12 @@ def fixed(dataset: Dataset, test_rows: Sequence[int] | np.ndarray) -> Split:
     if not 0 < len(rows) < dataset.n_rows or rows[0] < 0 or rows[-1] >= dataset.n_rows:
         raise NeurooptError(
             f"a fixed split of {dataset.name} must test some, not all, of rows 0 to "
-            f"{dataset.n_rows - 1}"
+            f"{dataset.n_rows - 1}."
         )
     split = _from_mask(np.isin(np.arange(dataset.n_rows), rows))
     groups = dataset.groups
     if groups is not None and np.isin(groups[split.test], groups[split.train]).any():
-        raise NeurooptError(f"the fixed split of {dataset.name} puts a group on both sides")
+        raise NeurooptError(f"the fixed split of {dataset.name} puts a group on both sides.")
     return split
 
 
@@ -77,7 +77,7 @@ def with_training_size(dataset: Dataset, split: Split, size: int, seed: Seed) ->
     if not 1 <= size <= len(split.train):
         raise NeurooptError(
             f"training size must lie between 1 and the {len(split.train)} training rows of "
-            f"{dataset.name}, got {size}"
+            f"{dataset.name}, got {size}."
         )
     order = _proportional_order(_strata(dataset)[split.train], np.random.default_rng(seed))
     return Split(np.sort(split.train[order[:size]]), split.test)
@@ -102,7 +102,7 @@ def _units(dataset: Dataset, at_least: int) -> tuple[np.ndarray, np.ndarray, np.
     sizes = np.bincount(unit_of_row)
     if len(sizes) < at_least:
         kind = "rows" if dataset.groups is None else "groups"
-        raise NeurooptError(f"this split needs {at_least} {kind}; {dataset.name} has {len(sizes)}")
+        raise NeurooptError(f"this split needs {at_least} {kind}; {dataset.name} has {len(sizes)}.")
     if dataset.groups is not None:
         # A group counts as its rarest class, the one that a split could most easily lose.
         rarity = np.bincount(strata).argsort(kind="stable").argsort()[strata]

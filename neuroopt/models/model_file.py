@@ -32,7 +32,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         content = json.loads(json.dumps(content, allow_nan=False))
     except (TypeError, ValueError) as error:
         raise NeurooptError(
-            f"a model's labels and metadata must be text, finite numbers or booleans: {error}"
+            f"a model's labels and metadata must be text, finite numbers or booleans: {error}."
         ) from None
     document = {
         "format": FORMAT,
@@ -48,10 +48,10 @@ def load_model(path: str | os.PathLike[str]) -> TableModel:
     """Read a model file. Its predictions are those of the model that was saved."""
     with Path(path).open("rb") as file:
         if FORMAT.encode() not in file.read(_SNIFFED_BYTES):
-            raise NeurooptError(f"{path} is not a neuroopt model file, or is truncated")
+            raise NeurooptError(f"{path} is not a neuroopt model file, or is truncated.")
         if os.fstat(file.fileno()).st_size > MAX_MODEL_BYTES:
             raise NeurooptError(
-                f"{path} is past the limit of {MAX_MODEL_BYTES:,} bytes for a model"
+                f"{path} is past the limit of {MAX_MODEL_BYTES:,} bytes for a model."
             )
         file.seek(0)
         data = file.read()
@@ -62,10 +62,10 @@ def load_model(path: str | os.PathLike[str]) -> TableModel:
                 raise ValueError("its checksum does not match")
             return _from_plain(document["model"])
     except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise NeurooptError(f"{path} is a truncated or damaged model file ({error})") from None
+        raise NeurooptError(f"{path} is a truncated or damaged model file ({error}).") from None
     raise NeurooptError(
         f"{path} is a model file of version {document['version']}, newer than the version "
-        f"{VERSION} that this neuroopt reads: upgrade neuroopt"
+        f"{VERSION} that this neuroopt reads. Upgrade neuroopt."
     )
 
 
@@ -75,7 +75,7 @@ def _as_table_model(model: Any) -> TableModel:
     if not isinstance(getattr(model, "network_", None), DenseNetwork):
         raise NeurooptError(
             "save_model takes a TableModel or a fitted NeuroClassifier or NeuroRegressor, not this "
-            f"{type(model).__name__}. To keep imputation and encoding too, use neuroopt.train"
+            f"{type(model).__name__}. To keep imputation and encoding too, use neuroopt.train."
         )
     names, classes = getattr(model, "feature_names_in_", None), getattr(model, "classes_", ())
     kept = np.isin(np.arange(model.n_features_in_), model.selected_inputs_)

@@ -69,7 +69,7 @@ def _name_by_position(model: TableModel, table: Table, asked: bool) -> None:
     if model.has_header and not asked:
         raise NeurooptError(
             f"{table.source} has no header that names the model's columns "
-            f"({listing(model.feature_names, 4)}); if they are in training order, pass --no-header"
+            f"({listing(model.feature_names, 4)}). If they are in training order, pass --no-header."
         )
     if table.has_header:
         table.notes.append("The model has no column names, so columns were taken in their order.")
@@ -89,12 +89,12 @@ def _name_by_position(model: TableModel, table: Table, asked: bool) -> None:
     if not fitting:
         raise NeurooptError(
             f"{table.source} has {len(table.names)} columns, but the model finds its columns by "
-            f"position and needs {' or '.join(map(str, sorted(layouts)))}"
+            f"position and needs {' or '.join(map(str, sorted(layouts)))}."
         )
     if any(names[:filled] != fitting[0][:filled] for names in fitting):
         raise NeurooptError(
-            f"the last column of {table.source} is empty, so the others cannot be placed: remove "
-            "the separators at the ends of the lines, or add a header of column positions"
+            f"the last column of {table.source} is empty, so the others cannot be placed. Remove "
+            "the separators at the ends of the lines, or add a header of column positions."
         )
     table.names, table.cells = fitting[0], table.cells[: len(fitting[0])]
 

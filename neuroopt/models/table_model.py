@@ -102,7 +102,7 @@ class TableModel:
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return a probability for each row and each of `classes`."""
         if not self.classes:
-            raise NeurooptError("a regression model gives no probabilities: call predict")
+            raise NeurooptError("a regression model gives no probabilities. Call predict.")
         return self.outputs(self.encode(X)[0], self.columns)
 
     def outputs(self, values: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
@@ -122,7 +122,7 @@ class TableModel:
         for position, (column, cells) in enumerate(zip(self.columns, given, strict=True)):
             if len(cells) != len(values):
                 raise NeurooptError(
-                    f"column {column.name!r} has {len(cells)} rows, not {len(values)}"
+                    f"column {column.name!r} has {len(cells)} rows, not {len(values)}."
                 )
             if column.categories is None:
                 values[:, position] = self._numbers(column.name, cells)
@@ -141,7 +141,7 @@ class TableModel:
         if absent := [name for name, at in zip(wanted, found, strict=True) if at is None]:
             raise NeurooptError(
                 f"{source} lacks columns that the model needs: {listing(absent)}. "
-                f"It has {listing(names)}"
+                f"It has {listing(names)}."
             )
         return [at for at in found if at is not None]
 
@@ -160,7 +160,7 @@ class TableModel:
             if len(given) != len(self.feature_names):
                 raise NeurooptError(
                     f"X has {len(given)} columns, but the model has {len(self.feature_names)} "
-                    f"features: {listing(self.feature_names)}"
+                    f"features: {listing(self.feature_names)}."
                 )
             names = self.feature_names
         columns = [given[position][1] for position in self.locate(names, "X")]
@@ -172,7 +172,7 @@ class TableModel:
             numbers = _read_as_in_training(name, cells)
         if not self.accepts_missing and np.isnan(numbers).any():
             raise NeurooptError(
-                f"column {name!r} has missing values, and this model was trained without any"
+                f"column {name!r} has missing values, and this model was trained without any."
             )
         return numbers
 

@@ -82,7 +82,7 @@ def train(
         check_output(out, inputs=[data])
     dataset = load_dataset(data, target=target, **table_options)
     if class_weight is not None and not dataset.is_classification:
-        raise NeurooptError("class weights need classes, but the task is regression")
+        raise NeurooptError("class weights need classes, but the task is regression.")
     method, parts = _plan(dataset, folds, settings.random_state)
     if settings.max_time is not None and settings.max_time > 0:
         settings = dataclasses.replace(settings, max_time=settings.max_time / (len(parts) + 1))

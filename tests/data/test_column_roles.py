@@ -50,6 +50,7 @@ def test_what_is_no_measurement_is_left_out_with_the_reason(read, name, values, 
         ("mitotic index", SHUFFLED * 3 + 2),
         ("lipid", SHUFFLED * 3 + 100),
         ("thyroid", ROWS % 2),
+        ("Hospital name", [f"St {'abcde'[row % 5]}{'abcde'[row // 5 % 5]}" for row in ROWS]),
         ("PID", ROWS % 2),
         ("Hospital No", ROWS % 3),
         ("tumour", [f"C{row % 25 * 3:02}" for row in ROWS]),
@@ -65,7 +66,7 @@ def test_keep_drop_and_categorical_overrule_the_reader(read):
     assert read(text, keep=["ID"], drop=[" Dose "]).feature_names == ["id"]
     assert len(read(text, categorical=["id"]).columns[0].categories) == 30
     assert read(with_column("ward_id", ROWS % 3)).columns[0].categories == ("0", "1", "2")
-    with pytest.raises(NeurooptError, match="no column 'dosse'; did you mean 'dose'"):
+    with pytest.raises(NeurooptError, match=r"no column 'dosse'\. Did you mean 'dose'"):
         read(text, drop=["dosse"])
     with pytest.raises(NeurooptError, match="both the target and dropped"):
         read(text, target="dose", drop=["dose"])

@@ -136,7 +136,7 @@ def test_numbers_can_be_names(read, header):
         ("cp1252", "Größe", "décédé"),
         ("cp1252", "Año", "recaída"),
         ("cp1252", "µg/m²", "£5"),
-        ("cp1254", "yaş", "değil"),
+        ("cp1254", "yaş", "ağ\u0131r"),
         ("gbk", "年龄", "患病"),
         ("cp932", "年齢", "病気です"),
         ("utf-8-sig", "Âge", "décédé"),

@@ -86,7 +86,7 @@ def test_flags_reach_the_search_and_a_seed_repeats_it(cli, folder):
         (("--out", "./link.csv"), "is an input"),
         (("--out", "."), "is a folder"),
         (("--out", "nowhere/m"), "cannot write"),
-        (("--out", "m", "--target", "outcom"), "did you mean 'outcome'"),
+        (("--out", "m", "--target", "outcom"), "Did you mean 'outcome'"),
         (("--out", "m", "--folds", 0), "folds must be"),
         (("--out", "m", "--target", "age", "--class-weight", "balanced"), "need classes"),
     ],

@@ -24,11 +24,11 @@ def read_arff(source: str, text: str) -> Table:
     data = _DATA.search(text)
     attributes = _ATTRIBUTE.findall(text, 0, data.start()) if data else []
     if data is None or not attributes:
-        raise NeurooptError(f"{source} is not complete ARFF: it needs @attribute lines and @data")
+        raise NeurooptError(f"{source} is not complete ARFF: it needs @attribute lines and @data.")
     names = ["".join(spellings).strip() for *spellings, _ in attributes]
     check_size(source, text.count("\n"), len(names))
     if re.compile(r"^[ \t]*\{", _FLAGS).search(text, data.end()):
-        raise NeurooptError(f"{source} is sparse ARFF, which is not supported: save it as dense")
+        raise NeurooptError(f"{source} is sparse ARFF, which is not supported. Save it as dense.")
     first_line = text.count("\n", 0, data.end()) + 1
     opening = re.compile(r"""(?:^|,)[ \t]*(['"])""", _FLAGS).search(text, data.end())
     quote = opening[1] if opening else "'"

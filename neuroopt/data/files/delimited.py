@@ -27,7 +27,7 @@ def read_delimited(source: str, text: str, delimiter: str) -> Grid:
     """Every record from the first of the usual width on must have that width."""
     sample = _sample(text, delimiter)
     if not sample:
-        raise NeurooptError(f"{source} is empty")
+        raise NeurooptError(f"{source} is empty.")
     width, _ = _usual_width(sample)
     check_size(source, text.count("\n"), width)
     start = next(at for at, (_, cells) in enumerate(sample) if len(cells) == width)
@@ -91,7 +91,7 @@ def records(
             line = first_line + reader.line_num
     except csv.Error:
         raise NeurooptError(
-            f"{source}, line {line}: a field never ends; is a quote open?"
+            f"{source}, line {line}: a field never ends. Is a quote open?"
         ) from None
 
 
@@ -102,7 +102,7 @@ def of_width(source: str, found: Iterator[Record], width: int) -> Iterator[Recor
         elif not _is_filler(cells):
             fields = counted(len(cells), "field")
             raise NeurooptError(
-                f"{source}, line {line}: {fields}, but the other lines have {width}"
+                f"{source}, line {line}: {fields}, but the other lines have {width}."
             )
 
 
@@ -165,4 +165,4 @@ def _check_quotes(grid: Grid, delimiter: str) -> None:
     for cells in grid.columns:
         row = pc.index(pc.match_substring_regex(cells, swallowed_row), True).as_py()
         if row >= 0:
-            raise NeurooptError(f"{grid.source}, {grid.place(row)}: a quote is never closed")
+            raise NeurooptError(f"{grid.source}, {grid.place(row)}: a quote is never closed.")

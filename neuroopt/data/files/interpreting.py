@@ -68,14 +68,14 @@ class _Interpreter:
             if position in self.left_out:
                 raise NeurooptError(
                     f"column {self.names[position]!r} cannot be both the target and "
-                    f"{self.left_out[position]}"
+                    f"{self.left_out[position]}."
                 )
             return position
         usable = [at for at in range(len(self.names)) if at not in self.left_out]
         while usable and not read_labels(self.table, usable[-1]).names:
             usable.pop()
         if not usable:
-            raise NeurooptError(f"{self.table.source} has no column left to be the target")
+            raise NeurooptError(f"{self.table.source} has no column left to be the target.")
         position = roles.default_target(self.names, usable)
         if self.names[position] != "target":
             self.notes.append(f"Took {self.names[position]!r} as the target; --target changes it.")
@@ -98,12 +98,12 @@ class _Interpreter:
         )
         counts = labels.counts()
         if not len(counts):
-            raise NeurooptError(f"the target {name!r} is empty: name another with --target")
+            raise NeurooptError(f"the target {name!r} is empty. Name another with --target.")
         if len(counts) > min(MAX_CATEGORIES, max(20, counts.sum() / 2)):
             raise NeurooptError(
                 f"the target {name!r} has {len(counts):,} different labels in {counts.sum():,} "
                 f"rows, too many for classes (the limit is {MAX_CATEGORIES:,}, and half the "
-                "rows): check --target and --task"
+                "rows). Check --target and --task."
             )
         if numbers is not None and len(counts) > 2:
             self.notes.append("Took the target's numbers as classes; --task regression changes it.")
@@ -116,7 +116,7 @@ class _Interpreter:
         if len(labels.names) != 2 or len(found) != 1:
             raise NeurooptError(
                 f"the positive label must be one of two classes, but it is "
-                f"{self.choices.positive!r} and the classes are {listing(labels.names)}"
+                f"{self.choices.positive!r} and the classes are {listing(labels.names)}."
             )
         return labels if found == [1] else Categories(1 - labels.codes, labels.names[::-1])
 
@@ -146,7 +146,7 @@ class _Interpreter:
                     self.left_out[position] = values
                 elif name in features or name == self.names[target]:
                     raise NeurooptError(
-                        f"{self.table.source} has two columns named {name!r}: rename one"
+                        f"{self.table.source} has two columns named {name!r}. Rename one."
                     )
                 else:
                     features[name] = values
@@ -182,7 +182,7 @@ class _Interpreter:
         if len(labels.names) > MAX_CATEGORIES:
             raise NeurooptError(
                 f"column {name!r} has {len(labels.names):,} categories, and the limit is "
-                f"{MAX_CATEGORIES:,}: pass --drop {name!r}, or --group {name!r} for patients"
+                f"{MAX_CATEGORIES:,}. Pass --drop {name!r}, or --group {name!r} for patients."
             )
         return self._labels(position)
 

@@ -48,7 +48,7 @@ def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Ta
             filled |= np.asarray(pc.binary_length(cells)) > 0
     rows = np.flatnonzero(filled)
     if not len(rows):
-        raise NeurooptError(f"{grid.source} is empty")
+        raise NeurooptError(f"{grid.source} is empty.")
     head = list(zip(*(cells.take(rows[:_HEAD_ROWS]).to_pylist() for cells in columns), strict=True))
     keys = {column_key(name) for name in expected if not is_number(name)}
     names, start = _find_header(grid, head, header, keys)
@@ -71,7 +71,7 @@ def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Ta
         notes.append(f"Skipped {grid.place(rows[-n_totals])} onwards: it sums up the rows above.")
         rows = rows[:-n_totals]
     if not len(rows):
-        raise NeurooptError(f"{grid.source} has a header but no rows of data")
+        raise NeurooptError(f"{grid.source} has a header but no rows of data.")
     if rows[-1] - rows[0] + 1 == len(rows):
         columns = [cells[rows[0] : rows[-1] + 1] for cells in columns]
     else:
@@ -133,11 +133,11 @@ def _find_header(
             if verdict is None:
                 raise NeurooptError(
                     f"cannot tell whether the first row of {grid.source} "
-                    f"({', '.join(head[at][:4])[:60]!r}) holds names: pass --header or --no-header"
+                    f"({', '.join(head[at][:4])[:60]!r}) holds names. Pass --header or --no-header."
                 )
     if wide_above:
         raise NeurooptError(
-            f"{grid.source}, {place}: {len(above)} fields, but the rows below have {len(head[0])}"
+            f"{grid.source}, {place}: {len(above)} fields, but the rows below have {len(head[0])}."
         )
     if header:
         return head[first], first + 1

@@ -30,7 +30,7 @@ def read_table(source: str, form: FileFormat, expected: Collection[str] = ()) ->
         read_openml(source) if source.startswith(OPENML_PREFIX) else _read(source, form, expected)
     )
     if not table.n_rows:
-        raise NeurooptError(f"{source} has a header but no rows of data")
+        raise NeurooptError(f"{source} has a header but no rows of data.")
     table.decimal = form.decimal_mark or table.decimal
     return table
 
@@ -65,9 +65,9 @@ def _read_bytes(path: Path) -> bytes:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
             check_bytes(path.name, len(data))
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise NeurooptError(f"{path.name} is a damaged or truncated gzip file") from None
+        raise NeurooptError(f"{path.name} is a damaged or truncated gzip file.") from None
     except OSError as error:
-        raise NeurooptError(f"cannot read {path}: {error.strerror}") from None
+        raise NeurooptError(f"cannot read {path}: {error.strerror}.") from None
     return data
 
 

@@ -53,8 +53,8 @@ class Table:
         if self.has_header:
             raise NeurooptError(f"{self.source} has {no_such_column(str(column), self.names)}")
         raise NeurooptError(
-            f"{self.source} has no header, so it has no column {column!r}: give a position from 0 "
-            f"to {len(self.names) - 1}, or pass --header if its first row does hold names"
+            f"{self.source} has no header, so it has no column {column!r}. Give a position from 0 "
+            f"to {len(self.names) - 1}, or pass --header if its first row does hold names."
         )
 
     def text(self, position: int) -> pa.Array:
@@ -65,7 +65,7 @@ class Table:
         value = str(self.cells[position][row].as_py())[:60]
         column = self.names[position]
         return NeurooptError(
-            f"{self.source}, {self.place(row)}, column {column!r}: {value!r} {problem}"
+            f"{self.source}, {self.place(row)}, column {column!r}: {value!r} {problem}."
         )
 
 
@@ -73,10 +73,10 @@ def check_size(source: str, n_rows: int, n_columns: int) -> None:
     if n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_CELLS:
         raise NeurooptError(
             f"{source} has {n_rows:,} rows and {n_columns:,} columns; the limits are "
-            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
+            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
         )
 
 
 def check_bytes(source: str, n_bytes: int) -> None:
     if n_bytes > MAX_FILE_BYTES:
-        raise NeurooptError(f"{source} holds over {MAX_FILE_BYTES:,} bytes, which is the limit")
+        raise NeurooptError(f"{source} holds over {MAX_FILE_BYTES:,} bytes, which is the limit.")

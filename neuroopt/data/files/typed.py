@@ -34,11 +34,11 @@ def read_openml(source: str) -> Table:
 
     identifier = source.partition(":")[2]
     if not identifier.isdecimal():
-        raise NeurooptError(f"{source}: give the data set's number, as in openml:61")
+        raise NeurooptError(f"{source} needs the data set's number, as in openml:61.")
     try:
         fetched = fetch_openml(data_id=int(identifier), as_frame=True)
     except (OSError, ValueError) as error:
-        raise NeurooptError(f"cannot fetch {source}: {error}") from None
+        raise NeurooptError(f"cannot fetch {source}: {error}.") from None
     table = read_frame(source, fetched.frame)
     table.target = next(iter(fetched.target_names), None)
     return table
@@ -56,7 +56,7 @@ def read_frame(source: str, frame: Any) -> Table:
 
 def _from_arrow(source: str, arrow: pa.Table) -> Table:
     if not arrow.num_columns or not arrow.num_rows:
-        raise NeurooptError(f"{source} is empty")
+        raise NeurooptError(f"{source} is empty.")
     names = [name.strip() for name in arrow.column_names]
     columns = list(zip(names, arrow.columns, strict=True))
     return Table(
@@ -76,7 +76,7 @@ def _cells(source: str, name: str, column: pa.ChunkedArray) -> pa.Array:
         text = column.cast(pa.string())
     except pa.ArrowException:
         raise NeurooptError(
-            f"{source}: column {name!r} holds {column.type}, not one value a cell; remove it"
+            f"{source}: column {name!r} holds {column.type}, not one value a cell. Remove it."
         ) from None
     if pa.types.is_boolean(column.type):
         text = pc.utf8_capitalize(text)

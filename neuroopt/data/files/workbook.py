@@ -27,10 +27,10 @@ def read_workbook(source: str, data: bytes, sheet: str | None) -> tuple[Grid, li
         names = _sheet_names(source, book, sheet)
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise NeurooptError(f"{source} is not a readable workbook: {error}") from None
+        raise NeurooptError(f"{source} is not a readable workbook: {error}.") from None
     sheets = [sheet for sheet in sheets if sheet.height and sheet.width]
     if not sheets:
-        raise NeurooptError(f"{source} is empty")
+        raise NeurooptError(f"{source} is empty.")
     chosen = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     check_size(source, chosen.height, chosen.width)
     rivals = [s.name for s in sheets if s is not chosen and s.height > 2 and s.width > 1]
@@ -48,7 +48,7 @@ def _sheet_names(source: str, book: CalamineWorkbook, sheet: str | None) -> list
         return [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     position = find_column(sheet, book.sheet_names)
     if position is None:
-        raise NeurooptError(f"{source} has no sheet {sheet!r}, only {listing(book.sheet_names)}")
+        raise NeurooptError(f"{source} has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
     return [book.sheet_names[position]]
 
 
