@@ -72,7 +72,7 @@ def test_rank_biserial_worked_by_hand():
 
 
 def test_functions_are_compared_by_ranks_of_the_final_value(runs_of):
-    low, high = 10.0 ** -np.arange(10, 20), 10.0 ** -np.arange(10)
+    low, high = 2.0 ** -np.arange(10, 20), 2.0 ** -np.arange(10)
     runs = runs_of({"sphere": {"a": high, "b": low}}, train_loss=np.r_[high, low], n_test=np.nan)
     analysis = analyse(runs, [{"name": "sphere", **FUNCTION}])
     test = analysis.pairwise.iloc[0]
@@ -103,6 +103,26 @@ def test_overshooting_a_target_is_no_merit(runs_of):
     analysis = analyse(runs, [{"name": "f", "target": 0.1, **FUNCTION}])
     assert of(analysis.pairwise, LOSS)["p"].item() == 1
     assert analysis.summary["train_loss"].to_numpy() == pytest.approx([0.09, 0.01])
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "first", "entry", "better"),
+    [
+        (1e-30, 1e-12, 50, {}, ""),
+        (3.0, 3 + 1e-9, 50, {}, ""),
+        (1e-30, 1e-7, 50, {}, "a"),
+        (1e-30, 1e-12, 1e-9, {}, "a"),
+        (0.25, 0.25 + 2e-7, 1, {"backend": "numba"}, ""),
+        (0.25, 0.25 + 2e-5, 1, {"backend": "numba"}, "a"),
+    ],
+    ids=["solved", "same minimum", "unsolved", "small units", "float32 noise", "beyond noise"],
+)
+def test_a_lead_below_the_resolution_of_a_loss_is_none(runs_of, a, b, first, entry, better):
+    accuracies = {f"f{k}": {"a": [1] * 10, "b": [1] * 10} for k in range(7)}
+    runs = runs_of(accuracies, train_loss=np.tile(np.repeat([a, b], 10), 7), first_loss=first)
+    analysis = analyse(runs, [{"name": name, **FUNCTION, **entry} for name in accuracies])
+    assert {*analysis.pairwise["better"], *analysis.across["better"]} - {""} == {better} - {""}
+    assert analysis.ranks["mean_rank"].tolist() == ([1, 2] if better else [1.5, 1.5])
 
 
 def test_unfinished_runs_are_compared_where_both_have_them(runs_of):

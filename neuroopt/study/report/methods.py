@@ -126,6 +126,8 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
             "All tests were two-sided. To hold the chance of any false claim to 0.05, Holm's "
             f"correction was applied within each family of tests, at the level {listed(shares, 6)}."
         )
+    if tests:
+        yield "Losses within about 1e-8 of each other (1e-6 for networks) counted as equal."
     if analysis.runs["failed"].any():
         yield (
             "A failed run was given a score of zero (or the worst seen, if lower) and the worst "

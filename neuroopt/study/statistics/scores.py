@@ -18,16 +18,21 @@ MEASURES = (HELD_OUT, LOSS, COST)
 # Shown but never tested: a score on the training rows, as for XOR.
 NOT_HELD_OUT = "not_held_out"
 
+# The resolution of a loss, as (absolute, relative). 1e-8 is where the BBOB and CEC benchmarks stop
+# telling values apart. A network's loss is computed in float32.
+_FUNCTION_RESOLUTION, _NETWORK_RESOLUTION = (1e-8, 1e-11), (1e-6, 1e-6)
+
 _OPTIONAL = {
     "status": "ok",
     "error": "",
     "baseline": False,
     "stop_reason": "",
     **dict.fromkeys(["n_train", "n_test", "n_evals", "n_iter", "seconds", LOSS, COST], np.nan),
+    "first_loss": np.nan,
 }
 _FACTS = {
     **dict.fromkeys(["problem", "headline", "metric"], str),
-    **dict.fromkeys(["higher_is_better", "held_out", "fixed_split"], bool),
+    **dict.fromkeys(["higher_is_better", "held_out", "fixed_split", "is_network"], bool),
     **dict.fromkeys(["stop_at", "target", "held_out_share"], float),
 }
 
@@ -85,6 +90,7 @@ def _facts(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
         "higher_is_better": entry.get("higher_is_better", True),
         "held_out": not seen,
         "fixed_split": split.get("kind") == "fixed",
+        "is_network": bool(entry.get("network") or entry.get("backend")),
         "held_out_share": share if entry.get("training_size") else None,
         "stop_at": entry.get("target"),
         "target": entry.get("success"),
@@ -131,10 +137,26 @@ def _of_case(case: str, runs: dict[str, Array], n_optimizers: int) -> Iterator[S
         if measure == LOSS:
             # How far a run overshoots the target at which it is stopped is luck.
             merits = np.where(values < runs["stop_at"][0], -runs["stop_at"][0], merits)
+            merits = _merged(merits, *_resolution(runs))
         merits = merits - failed * np.maximum(np.abs(merits) * 1e-8, 1e-100)
         yield Scores(
             case, runs["problem"][0], measure, name, lower, overlap, values, merits, failed
         )
+
+
+def _resolution(runs: dict[str, Array]) -> tuple[float, float]:
+    """A problem whose values start below 1 is in small units, and is resolved that much finer."""
+    absolute, relative = _NETWORK_RESOLUTION if runs["is_network"][0] else _FUNCTION_RESOLUTION
+    return absolute * float(np.fmin(1, np.fmax.reduce(np.abs(runs["first_loss"])))), relative
+
+
+def _merged(merits: Array, absolute: float, relative: float) -> Array:
+    """From the best down, give a merit to all that lie within the resolution of it."""
+    levels, places = np.unique(-merits, return_inverse=True)
+    for k in range(1, len(levels)):
+        if levels[k] - levels[k - 1] <= max(absolute, relative * abs(levels[k - 1])):
+            levels[k] = levels[k - 1]
+    return -levels[places].reshape(merits.shape)
 
 
 def _overlap(runs: dict[str, Array]) -> float:
