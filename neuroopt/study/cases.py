@@ -119,12 +119,12 @@ def _load(source: Any, options: dict[str, Any]) -> Source:
         names = {e.name for e in installed().entries if e.kind in ("dataset", "problem")}
         hints = [suggest(source.partition(":")[0], names), *installed().failures]
         raise NeurooptError(f"there is no data set, problem or file {source!r}. {' '.join(hints)}")
+    if isinstance(options.get("target"), float):
+        raise NeurooptError("target names a column. To stop at a loss, set target_loss.")
     if kind != "problem":
         for key in options.keys() - FILE_OPTIONS:
             known = (*FILE_OPTIONS, *OPTIONS, "name", "grid", "training_sizes")
             raise NeurooptError(f"{source} has no setting {key!r}. {suggest(key, known)}")
-        if isinstance(options.get("target"), float):
-            raise NeurooptError("target names a column. To stop at a loss, set target_loss.")
         dataset = load_dataset(source, **options)
         problem, name = TableProblem(dataset), dataset.name
         notes = describe(dataset) if kind == "file" else []

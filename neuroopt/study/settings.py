@@ -1,6 +1,5 @@
 """How runs are made on one data set: their number, budget, split and network."""
 
-# ruff: noqa: RUF009 (`option` returns a dataclass field)
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from neuroopt.registry import options_of
 DEFAULT_RUNS = 20
 DEFAULT_TEST_FRACTION = 0.3
 
-NETWORK: tuple[str, ...] = (
+NETWORK = (
     "hidden",
     "activation",
     "loss",
@@ -21,8 +20,9 @@ NETWORK: tuple[str, ...] = (
     "biases",
     "weight_bound",
     "backend",
+    "select",
+    "select_penalty",
 )
-NETWORK += ("select", "select_penalty")
 SPLIT = ("test_fraction", "folds", "split_counts", "test_rows")
 # Ways of saying one thing. A more specific place that uses one overrides them all.
 _ALTERNATIVES = (SPLIT, ("max_evals", "max_evals_per_variable"), ("runs", "repeats"))
@@ -41,7 +41,7 @@ class Settings:
         None, "Evaluations per run, for each weight or variable.", minimum=1
     )
     max_iter: int | None = option(None, "Iterations per run.", minimum=1)
-    max_time: float | None = option(None, "Seconds per run.", above=0)
+    max_time: float | None = option(None, "Seconds per run.", above=0, maximum=1e9)
     target_loss: float | None = option(None, "Stop a run at this loss, and count a success.")
     success_loss: float | None = option(None, "Count a success at this loss, without stopping.")
     patience: int | None = option(

@@ -73,7 +73,9 @@ def specify(
         for layer in (written, given)
     )
     timeout = study.get("timeout")
-    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < 1e9):
+    if timeout is not None and not (
+        isinstance(timeout, int | float) and timeout is not True and 0 < timeout < 1e9
+    ):
         raise NeurooptError(f"timeout must be a number of seconds above 0, got {timeout!r}.")
     data = as_entries(study.get("data", DEFAULT_DATA), "source")
     specification = Specification(
