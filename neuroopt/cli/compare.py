@@ -68,8 +68,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the table and the verdict. The status is 1 if any run failed."""
+    from neuroopt.study import files
     from neuroopt.study.runner import compare
-    from neuroopt.study.summary import format_summary
+    from neuroopt.study.terminal import format_summary
 
     arguments = {name: value for name, value in vars(args).items() if value != []}
     del arguments["command"]
@@ -78,11 +79,11 @@ def run(args: argparse.Namespace) -> int:
     study = compare(**arguments, progress=True)
 
     width = min(100, shutil.get_terminal_size().columns)
-    print("\n" + format_summary(study.runs, study.specification["datasets"], width), end="\n\n")
+    print("\n" + format_summary(study.summary, study.specification["datasets"], width), end="\n\n")
     if args.report:
         for paragraph in study.statistics.verdict:
             print(textwrap.fill(printable(paragraph), width), end="\n\n")
-    written = ("runs.csv", "convergence.png", "report.html") if args.report else ("runs.csv",)
+    written = (files.RUNS, files.CURVES, files.PAGE) if args.report else (files.RUNS,)
     print("Wrote", ", ".join(str(study.folder / name) for name in written))
     if failed := len(study.failures):
         print(

@@ -2,6 +2,8 @@
 
 import argparse
 
+from neuroopt.data.names import printable
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
@@ -15,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
 
     study = load_study(args.folder)
 
-    from neuroopt.study.report import write_report
+    from neuroopt.study.report import write_report  # slow to load, so after the folder's check
 
     page = write_report(study, pdf=args.pdf)
-    print(*study.statistics.verdict, f"\nReport: {page}", sep="\n")
+    print(*map(printable, study.statistics.verdict), f"\nReport: {page}", sep="\n")

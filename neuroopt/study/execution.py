@@ -1,5 +1,6 @@
 """One run, from its trial to its record. This is what a worker does."""
 
+import copy
 import math
 import traceback
 from collections.abc import Callable, Mapping
@@ -104,7 +105,7 @@ class Bench:
         announce("run")
         result = minimize(
             problem,
-            optimizer,
+            _fresh(optimizer),
             seed=job.seed,
             start_seed=derive_seed(trial.seed, "start"),
             validation=instance.validation,
@@ -137,11 +138,21 @@ class Bench:
         return self._last[key]
 
 
+def _fresh(optimizer: Optimizer) -> Optimizer:
+    """A copy of one that can keep state, which would carry another split's rows into this run."""
+    if isinstance(optimizer, Chain):
+        return Chain(_fresh(optimizer.first), _fresh(optimizer.second), optimizer.share)
+    if not getattr(getattr(optimizer, "__dataclass_params__", None), "frozen", False):
+        with suppress(TypeError):  # it holds a lock or an open file, as only jobs=0 allows
+            return copy.deepcopy(optimizer)
+    return optimizer
+
+
 def _warm_up(problem: Problem, optimizer: Optimizer) -> None:
     """Get imports and compiling done before the clock starts. A fault will show in the run."""
     for stage in stages(optimizer):
         with suppress(Exception):
-            minimize(problem, stage, seed=0, **_WARM_UP)  # type: ignore[arg-type]
+            minimize(problem, _fresh(stage), seed=0, **_WARM_UP)  # type: ignore[arg-type]
 
 
 def _scores(source: StudyProblem, score: Score | None, genome: Array) -> dict[str, float]:

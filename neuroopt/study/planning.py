@@ -33,8 +33,11 @@ class Plan:
         return {fingerprint.hash: (name, fingerprint) for name, fingerprint in named}
 
 
-def make_plan(specification: Specification) -> Plan:
-    """Check everything that can be checked without running an optimizer."""
+def make_plan(specification: Specification, clock: str) -> Plan:
+    """Check everything that can be checked without running an optimizer.
+
+    `clock` names the hardware, which is part of a budget in seconds.
+    """
     entrants = [entrant(entry, baseline=False) for entry in specification.optimizers]
     for baseline in (entrant(entry, baseline=True) for entry in specification.baselines):
         if not any(baseline.name == each.name for each in entrants):
@@ -46,10 +49,11 @@ def make_plan(specification: Specification) -> Plan:
     cases = load_cases(specification.data, specification.seed)
     _check_distinct("data set", cases)
 
-    host = host_source()
+    source = host_source()
     rows: list[Planned] = []
     jobs: dict[str, Job] = {}
     for case in cases:
+        host = source + clock * bool(case.entry.settings.max_time)
         runs = range(case.entry.settings.n_runs)
         by_name = {each.name: _jobs(case, each, runs, host) for each in entrants_of(case, entrants)}
         for name, own in by_name.items():

@@ -11,15 +11,14 @@ from typing import Any
 import joblib
 import tomli_w
 
-from neuroopt.core.files import atomic_write
 from neuroopt.registry import entry_of, installed, label, options_of
+from neuroopt.study import files
 from neuroopt.study.cases import Case, Entrant, as_text
 from neuroopt.study.planning import Plan, entrants_of
 from neuroopt.study.settings import OPTIONS
 from neuroopt.study.study_file import FORMAT, anchor_scripts, anchor_source
 from neuroopt.study.trials import describe_split
 
-STUDY_FILE = "resolved.toml"
 _PYTHON_OBJECT = "<an object that was given in Python>"
 
 
@@ -58,6 +57,11 @@ def describe_environment(workers: int | str, threads: int) -> dict[str, Any]:
     }
 
 
+def describe_clock(threads: int, on_cluster: bool) -> str:
+    """What decides how much a second is worth."""
+    return f"{threads} threads of {'a cluster' if on_cluster else _processor()}"
+
+
 def write_records(plan: Plan, record: dict[str, Any], folder: Path) -> None:
     """Write `record` as study.json, and a study file with every default spelled out."""
     study = {
@@ -68,12 +72,11 @@ def write_records(plan: Plan, record: dict[str, Any], folder: Path) -> None:
         "baselines": [_optimizer_entry(each) for each in plan.entrants if each.baseline],
         "data": [_data_entry(case) for case in plan.cases],
     }
-    for name, text in {
-        "study.json": json.dumps({"format": FORMAT} | record, indent=1) + "\n",
-        STUDY_FILE: tomli_w.dumps(_without_none(_plain(study))),
-    }.items():
-        with atomic_write(folder / name) as temporary:
-            temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
+    texts = {
+        files.RECORD: json.dumps({"format": FORMAT} | record, indent=1) + "\n",
+        files.STUDY_FILE: tomli_w.dumps(_without_none(_plain(study))),
+    }
+    files.write(folder, {k: text.encode(errors="backslashreplace") for k, text in texts.items()})
 
 
 def _describe_entrant(each: Entrant) -> dict[str, Any]:

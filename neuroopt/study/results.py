@@ -1,4 +1,4 @@
-"""Reading a folder's current study from its store alone, finished or not."""
+"""Reading a study from its store alone, finished or not."""
 
 import json
 import math
@@ -6,16 +6,17 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from neuroopt.core.errors import NeurooptError
+from neuroopt.core.errors import NeurooptError, check_count
 from neuroopt.core.space import Array
 from neuroopt.study import store
 from neuroopt.study.store import LEADING, TRAILING
-from neuroopt.study.summary import summarise
+from neuroopt.study.summary import count_failures, summarise
 
 if TYPE_CHECKING:
     from neuroopt.study.statistics import Analysis
@@ -30,7 +31,7 @@ class Study:
     Attributes:
         specification: Everything resolved, as plain data: `seed`, and the lists `optimizers` and
             `datasets`, whose members' `name` is the one in `runs`.
-        environment: Versions and hardware.
+        environment: The versions and hardware of the command that computed most of the runs.
         n_planned: How many runs the finished study has.
         runs: A row per run that ended, failed ones included. Rows that share `dataset` and `run`
             are paired.
@@ -53,15 +54,26 @@ class Study:
 
     @property
     def summary(self) -> pd.DataFrame:
-        """A row per data set and optimizer: counts of runs, then each measure's mean and std."""
-        return summarise(self.runs)
+        """A row per data set and optimizer: counts of runs, then each measure's mean and std.
+
+        As in the report, a failed run has the worst main score and training loss of its data set.
+        The other measures are over the runs that did not fail.
+        """
+        summary = summarise(self.runs)
+        if summary["failed"].any():
+            headlines = {each["name"]: each["headline"] for each in self.specification["datasets"]}
+            count_failures(summary, self.statistics.summary, headlines)
+        return summary
 
     @cached_property
     def statistics(self) -> "Analysis":
         """The `verdict`, and the tables behind it: intervals, ranks and pairwise tests."""
         from neuroopt.study.statistics import analyse
 
-        return analyse(self.runs, self.specification["datasets"], self.n_planned)
+        starts = [history["fun"][0] if len(history) else math.nan for history in self.histories]
+        return analyse(
+            self.runs.assign(first_loss=starts), self.specification["datasets"], self.n_planned
+        )
 
     def genome(self, dataset: str, optimizer: str, run: int) -> Array:
         """The best genome of one run."""
@@ -75,26 +87,43 @@ class Study:
             return np.frombuffer(*database.execute(query, (keys.iloc[0],)).fetchone()).copy()
 
 
-def load_study(folder: str | os.PathLike[str]) -> Study:
-    """Read the study that last ran, or is running, in `folder`."""
-    with store.reading(folder) as database:
-        latest = "SELECT specification, environment FROM studies ORDER BY id DESC"
-        specification, environment = map(json.loads, database.execute(latest).fetchone())
-        (n_planned,) = database.execute("SELECT count(*) FROM plan").fetchone()
+def load_study(folder: str | os.PathLike[str], back: int = 0) -> Study:
+    """Read the study that last ran, or is running, in `folder`; or the one `back` changes ago."""
+    with store.reading(folder) as database, store.decoding(folder):
+        studies = database.execute("SELECT DISTINCT study FROM plan ORDER BY study DESC").fetchall()
+        if (back := check_count("back", back, minimum=0)) >= len(studies):
+            raise NeurooptError(f"back must be below {len(studies)}, the studies in {folder}.")
+        study = studies[back]
+        counting = "SELECT count(*) FROM plan WHERE study = ?"
+        (n_planned,) = database.execute(counting, study).fetchone()
         ended = database.execute(
-            "SELECT plan.dataset, plan.optimizer, plan.run, key, record, history "
-            "FROM plan JOIN runs USING (key) ORDER BY position"
+            "SELECT runs.study, plan.dataset, plan.optimizer, plan.run, key, record, history "
+            "FROM plan JOIN runs USING (key) WHERE plan.study = ? ORDER BY position",
+            study,
         ).fetchall()
+
+        def recorded(column: str, number: int) -> Any:
+            query = f"SELECT {column} FROM studies WHERE id = ?"
+            return json.loads(*database.execute(query, (number,)).fetchone())
+
+        specification = recorded("specification", study[0])
+        # A command that only finds the runs stored, perhaps on another machine, did not make them.
+        environment = recorded("environment", mode([row[0] for row in ended] or study))
+        runs, histories = _decode(ended, specification)
+    return Study(Path(folder), specification, environment, n_planned, runs, histories)
+
+
+def _decode(ended: list[Any], specification: dict[str, Any]) -> tuple[pd.DataFrame, list[Array]]:
     baselines = {entry["name"] for entry in specification["optimizers"] if entry["baseline"]}
     datasets = {entry["name"]: entry for entry in specification["datasets"]}
     rows, histories = [], []
-    for dataset, optimizer, run, key, record, packed in ended:
+    for _, dataset, optimizer, run, key, record, packed in ended:
         histories.append(np.frombuffer(packed, store.HISTORY))
         row = json.loads(record) | _success(histories[-1], datasets[dataset]["success"])
         row["training_size"] = datasets[dataset]["training_size"] or math.nan
         place = {"dataset": dataset, "optimizer": optimizer, "run": run, "key": key}
         rows.append(row | place | {"baseline": optimizer in baselines})
-    return Study(Path(folder), specification, environment, n_planned, _table(rows), histories)
+    return _table(rows), histories
 
 
 def _success(history: Array, threshold: float | None) -> dict[str, float]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import joblib
 
 from neuroopt.core.errors import NeurooptError, check_count, require
-from neuroopt.study import pools, records, store
+from neuroopt.study import files, pools, records, store
 from neuroopt.study.execution import Job
 from neuroopt.study.identity import digest
 from neuroopt.study.packing import pack
@@ -18,7 +18,7 @@ from neuroopt.study.planning import Plan, make_plan
 from neuroopt.study.progress import ProgressReport
 from neuroopt.study.results import Study, load_study
 from neuroopt.study.specification import specify
-from neuroopt.study.spreadsheet import write_csv
+from neuroopt.study.spreadsheet import as_csv
 from neuroopt.study.workers import Workers
 
 
@@ -70,20 +70,18 @@ def compare(
     specification = specify(
         study, settings | {"data": data, "optimizers": optimizers}, variables or {}
     )
-    machines = _Machines(
-        joblib.cpu_count() // check_count("threads", threads) or 1
-        if jobs is None
-        else check_count("jobs", jobs, minimum=0),
-        check_count("threads", threads),
-        scheduler,
-    )
+    threads = check_count("threads", threads)
+    if jobs is None:
+        jobs = max(1, joblib.cpu_count() // threads)
+    machines = _Machines(check_count("jobs", jobs, minimum=0), threads, scheduler)
     if scheduler:
         require("distributed", "dask")
     elif specification.timeout and not machines.jobs:
         raise NeurooptError("timeout needs worker processes: set jobs to 1 or more.")
     folder = Path(out).expanduser()
-    _check_folder(folder)
-    plan = make_plan(specification)
+    outputs = [files.RUNS, files.RECORD, files.STUDY_FILE, *[files.PAGE, files.CURVES] * report]
+    files.check_free(folder, outputs)
+    plan = make_plan(specification, records.describe_clock(machines.threads, bool(scheduler)))
     objects = _objects(plan, packed=bool(scheduler or machines.jobs))
     record = {
         "specification": records.describe_plan(plan),
@@ -93,9 +91,13 @@ def compare(
     }
     with store.writing(folder) as saved:
         ended = saved.begin(record["specification"], record["environment"], plan.rows)
-        records.write_records(plan, record, folder)
         timeout = specification.timeout
         due = [j for j in plan.jobs if _is_due(ended.get(j.key), timeout, retry_failed)]
+        pdf = files.has_pdf(folder)
+        if due or not saved.is_repeated:
+            # After --no-report or an interruption, these would pass for this study's results.
+            files.remove(folder, files.written(folder))
+        records.write_records(plan, record, folder)
         rows = {row.key: row for row in plan.rows}
         with (
             ProgressReport(plan, len(due), folder, shown=progress) as shown,
@@ -105,24 +107,12 @@ def compare(
                 saved.add(rows[job.key], outcome)
                 shown.advance(rows[job.key], outcome)
         results = load_study(folder)
-        write_csv(results.runs, folder / "runs.csv")
+        files.write(folder, {files.RUNS: as_csv(results.runs)})
         if report:
             from neuroopt.study.report import write_report
 
-            write_report(results)
+            write_report(results, pdf)
     return results
-
-
-def _check_folder(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise NeurooptError(f"{folder} is a file. The results need a folder.")
-    if not any((folder / name).exists() for name in (store.FILE_NAME, records.STUDY_FILE)):
-        for name in ("runs.csv", "report.html", "study.json"):
-            if (folder / name).exists():
-                raise NeurooptError(
-                    f"{folder / name} is not from a study, and would be overwritten. "
-                    "Choose another folder."
-                )
 
 
 def _objects(plan: Plan, packed: bool) -> dict[str, Any]:

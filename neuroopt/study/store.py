@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,12 +25,14 @@ TRAILING = (
 )
 _APPLICATION_ID = int.from_bytes(b"nopt")
 
-# `runs` only grows. `plan` lists the runs of the latest row of `studies`, finished or not.
+# `studies` has a row per command, and `runs` only grows. `plan` lists a study's runs, finished or
+# not. A command with the same runs as the one before takes over its plan.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE studies (id INTEGER PRIMARY KEY, specification TEXT, environment TEXT);
 CREATE TABLE plan (
-    position INTEGER PRIMARY KEY, dataset TEXT, optimizer TEXT, run INTEGER, key TEXT
+    position INTEGER PRIMARY KEY, study INTEGER REFERENCES studies, dataset TEXT, optimizer TEXT,
+    run INTEGER, key TEXT
 );
 CREATE TABLE runs (
     key TEXT PRIMARY KEY, study INTEGER REFERENCES studies, dataset TEXT, optimizer TEXT,
@@ -63,26 +65,34 @@ class Outcome(NamedTuple):
 class Store:
     """Writes to one folder's store. `writing` makes it."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self._connection, self._folder = connection, folder
         self._study: int | None = None
+        self.is_repeated = False  # whether the study that began is the same as the last
 
     def begin(
         self,
         specification: Mapping[str, Any],
         environment: Mapping[str, Any],
-        plan: Iterable[Planned],
+        plan: Sequence[Planned],
     ) -> dict[str, dict[str, Any]]:
         """Make this the folder's current study, and return its finished records by key."""
         with self._connection as database:
+            last = database.execute("SELECT max(id) FROM studies").fetchone()
+            listing = "SELECT dataset, optimizer, run, key FROM plan WHERE study = ?"
+            if database.execute(f"{listing} ORDER BY position", last).fetchall() == list(plan):
+                database.execute("DELETE FROM plan WHERE study = ?", last)
+                before = database.execute("SELECT specification FROM studies WHERE id = ?", last)
+                self.is_repeated = before.fetchone() == (json.dumps(specification),)
             self._study = database.execute(
                 "INSERT INTO studies VALUES (NULL, ?, ?)",
                 (json.dumps(specification), json.dumps(environment)),
             ).lastrowid
-            database.execute("DELETE FROM plan")
-            database.executemany("INSERT INTO plan VALUES (NULL, ?, ?, ?, ?)", plan)
-        finished = database.execute("SELECT key, record FROM plan JOIN runs USING (key)")
-        return {key: json.loads(record) for key, record in finished}
+            rows = ((self._study, *planned) for planned in plan)
+            database.executemany("INSERT INTO plan VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        finished = "SELECT key, record FROM plan JOIN runs USING (key) WHERE plan.study = ?"
+        with decoding(self._folder):
+            return {k: dict(json.loads(v)) for k, v in database.execute(finished, (self._study,))}
 
     def add(self, planned: Planned, outcome: Outcome) -> None:
         """Save one run in one transaction. Only a failed run is ever replaced."""
@@ -114,7 +124,7 @@ def writing(folder: Path) -> Iterator[Store]:
         # With a write-ahead log a commit needs no flush, and a report can read during the study.
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
         try:
-            yield Store(connection)
+            yield Store(connection, folder)
         finally:
             # Leave one file, which also opens in a read-only folder. A reader may prevent it.
             with suppress(sqlite3.Error):
@@ -137,15 +147,26 @@ def reading(folder: str | os.PathLike[str]) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
+def decoding(folder: str | os.PathLike[str]) -> Iterator[None]:
+    """Around code that interprets stored values, whose damage SQLite itself cannot see."""
+    try:
+        yield
+    except NeurooptError:
+        raise
+    except (ValueError, LookupError, TypeError) as error:
+        raise NeurooptError(f"{Path(folder) / FILE_NAME} is damaged: {error!r}.") from error
+
+
+@contextmanager
 def _connect(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:
             yield connection
-    except sqlite3.OperationalError as error:
-        raise NeurooptError(
-            f"cannot use {path}: {error}. Finished runs are kept, and the same command resumes."
-        ) from error
     except sqlite3.DatabaseError as error:
+        if isinstance(error, sqlite3.OperationalError) and not str(error).startswith("no such"):
+            raise NeurooptError(
+                f"cannot use {path}: {error}. Finished runs are kept, and the same command resumes."
+            ) from error
         raise NeurooptError(f"{path} is damaged, or is not a study's store: {error}.") from error
 
 

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import subprocess
-import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -75,16 +75,21 @@ def test_every_latex_table_compiles(folder, tmp_path):
 
 
 PROBE = """<body><script>
-const frame = Object.assign(document.createElement("iframe"), {width: %d, srcdoc: %s});
+const frame = Object.assign(document.createElement("iframe"), {srcdoc: %s});
 frame.onload = () => {
   const page = frame.contentDocument, all = query => [...page.querySelectorAll(query)];
+  frame.width = 1200;
   document.body.textContent = JSON.stringify({
     headline: page.querySelector("header h1").innerText,
     headings: all("#table-scores th").map(cell => cell.innerText),
     markup: all("main b, #verdict b, td i:not(.swatch), script").length,
     images: all("img").map(image => image.naturalWidth > 0),
     dead_links: all("nav a").filter(a => !page.querySelector(a.getAttribute("href"))).length,
-    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    widths: [1200, 400].map(width => {
+      frame.width = width;
+      const {clientWidth, scrollWidth} = page.documentElement;
+      return [frame.contentWindow.innerWidth, scrollWidth - clientWidth];
+    }),
   });
 };
 document.body.append(frame);
@@ -92,10 +97,9 @@ document.body.append(frame);
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-@pytest.mark.parametrize("width", [1200, 400])
-def test_the_page_in_chromium(folder, tmp_path, width):
+def test_the_page_in_chromium_on_a_desktop_and_a_phone(folder, tmp_path):
     page = json.dumps((folder / "report.html").read_text(encoding="utf-8")).replace("<", r"\u003c")
-    (tmp_path / "probe.html").write_text(PROBE % (width, page))
+    (tmp_path / "probe.html").write_text(PROBE % page)
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
     flags += ["--disable-background-networking", "--disable-component-update", "--dump-dom"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
@@ -107,7 +111,7 @@ def test_the_page_in_chromium(folder, tmp_path, width):
         "markup": 0,
         "images": [True] * 8,
         "dead_links": 0,
-        "overflow": 0,
+        "widths": [[1200, 0], [400, 0]],  # each with what overflows it
     }
 
 
@@ -137,6 +141,14 @@ def test_a_new_report_removes_only_its_own_stale_files(runs_of, study_of, tmp_pa
     assert [path.name for path in tmp_path.glob("tables/*")] == ["mine.csv"]
 
 
+def test_a_table_of_the_users_is_not_overwritten(runs_of, study_of, tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables" / "summary.csv").write_text("kept")
+    with pytest.raises(neuroopt.NeurooptError, match=r"summary\.csv is not from a study"):
+        write_report(study_of(tmp_path, runs_of({"iris": {"a": [None]}})))
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["kept"]
+
+
 def test_the_command_reports_from_the_store_alone(cli, tmp_path):
     settings = {"runs": 2, "max_evals": 100, "baselines": False, "jobs": 0, "report": False}
     data = [{"source": "iris", "training_sizes": [15, 30]}]
@@ -160,6 +172,7 @@ def test_the_command_names_a_folder_without_a_study(cli, tmp_path):
     assert "holds no study" in err
 
 
-def test_pyplot_is_never_loaded():
-    code = "import sys, neuroopt.study.report; sys.exit('matplotlib.pyplot' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_pyplot_is_never_imported():
+    """It would choose a backend, and keep every figure alive."""
+    sources = Path(neuroopt.__file__).parent.glob("study/**/*.py")
+    assert not [path for path in sources if b"pyplot" in path.read_bytes()]

@@ -1,11 +1,12 @@
 import csv
+import io
 
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neuroopt.study.spreadsheet import write_csv
+from neuroopt.study.spreadsheet import as_csv
 
 QUICK = ("--runs", 2, "--max-evals", 100, "--jobs", 0)
 
@@ -65,11 +66,9 @@ def test_names_stay_text(compare, sphere):
 
 
 @given(st.text('=+-@\t\r\n,"a1', min_size=1))
-def test_no_cell_begins_a_formula_and_numbers_keep_their_sign(tmp_path_factory, text):
-    path = tmp_path_factory.getbasetemp() / "table.csv"
-    write_csv(pd.DataFrame({text: [text], "number": [-1.5]}), path)
-    with path.open(newline="") as file:
-        (title, _), (cell, number) = csv.reader(file)
+def test_no_cell_begins_a_formula_and_numbers_keep_their_sign(text):
+    content = as_csv(pd.DataFrame({text: [text], "number": [-1.5]})).decode()
+    (title, _), (cell, number) = csv.reader(io.StringIO(content, newline=""))
     assert title == cell
     assert cell.removeprefix("'") == text
     assert cell[0] not in "=+-@\t\r\n"

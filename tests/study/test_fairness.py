@@ -205,3 +205,35 @@ def test_a_loss_knows_classes_by_name_and_its_threshold_is_applied(compare):
     runs = compare(data=data, optimizers=StartOnly(), loss=loss, hidden=0, runs=5).runs
     # Any weight of the right sign ranks perfectly, but an untrained bias does not separate.
     assert runs.train_accuracy.min() > 0.85
+
+
+class Remembering:
+    def __init__(self):
+        self.bests = []
+
+    def minimize(self, objective, rng):
+        objective(np.vstack([objective.start(5), *self.bests]))
+        self.bests.append(objective.best[0])
+
+
+def test_an_optimizer_carries_nothing_from_one_run_into_the_next(compare, sphere):
+    mine = Remembering()
+    runs = compare(data=sphere(), optimizers=[mine, neuroopt.Chain(StartOnly(), mine)]).runs
+    assert runs.n_evals.tolist() == [5, 5, 10, 10]
+    assert not mine.bests
+
+
+@dataclass(frozen=True)
+class Flaky:
+    def minimize(self, objective, rng):
+        objective(objective.start(5))
+        assert rng.random() < 0.5
+
+
+def test_a_failed_run_counts_in_the_summary_as_the_worst(compare):
+    study = compare(data="iris", optimizers=[Flaky(), "random"], runs=8)
+    own, row = study.runs.query("optimizer == 'Flaky'"), study.summary.loc["iris", "Flaky"]
+    assert 0 < row.failed < 8
+    assert row.test_accuracy_mean == pytest.approx(own.test_accuracy.sum() / 8)
+    losses = own.train_loss.fillna(study.runs.train_loss.max())
+    assert [row.train_loss_mean, row.train_loss_std] == pytest.approx([losses.mean(), losses.std()])

@@ -3,13 +3,14 @@ import sqlite3
 import sys
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import neuroopt
-from neuroopt.study import libraries, store
+from neuroopt.study import files, libraries, records, store
 from neuroopt.study.identity import Fingerprint
 from neuroopt.study.packing import pack
 
@@ -216,12 +217,58 @@ def test_a_store_of_another_kind_is_left_alone(compare, sphere, statement, messa
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("name", ["runs.csv", store.FILE_NAME])
+@pytest.mark.parametrize(
+    "statement",
+    ["UPDATE runs SET record = '{'", "UPDATE runs SET history = x'00'", "DROP TABLE plan"],
+)
+def test_a_damaged_store_is_named(compare, sphere, statement):
+    folder = compare(data=sphere(), optimizers="random").folder
+    with closing(sqlite3.connect(folder / store.FILE_NAME)) as database:
+        database.executescript(statement)
+    with pytest.raises(neuroopt.NeurooptError, match=r"study\.sqlite is damaged"):
+        neuroopt.load_study(folder)
+    with pytest.raises(neuroopt.NeurooptError, match=r"study\.sqlite is damaged"):
+        compare(data=sphere(), optimizers="random")
+
+
+@pytest.mark.parametrize(
+    "name", ["runs.csv", store.FILE_NAME, "resolved.toml", "convergence.png", "files.json"]
+)
 def test_a_file_of_the_users_is_not_overwritten(compare, sphere, tmp_path, name):
     (tmp_path / name).write_text("my own notes\n" * 20)
     with pytest.raises(neuroopt.NeurooptError, match=name):
-        compare(data=sphere(), optimizers="random", out=tmp_path)
+        compare(data=sphere(), optimizers="random", out=tmp_path, report=True)
     assert (tmp_path / name).read_text() == "my own notes\n" * 20
+
+
+def test_a_report_stays_only_while_it_shows_the_current_study(compare, sphere):
+    study = {"data": sphere(), "optimizers": "random"}
+    folder = compare(**study).folder
+    for change in ({"success_loss": 1}, {"runs": 3}):
+        files.write(folder, {files.PAGE: b"the last report"})
+        compare(**study | change)
+        assert not (folder / files.PAGE).exists()
+    files.write(folder, {files.PAGE: b"the last report"})
+    compare(**study, runs=3)
+    assert (folder / files.PAGE).exists()
+
+
+def test_an_earlier_study_can_be_read_when_its_code_is_gone(compare, sphere, monkeypatch):
+    first = compare(data=sphere(), optimizers="random")
+    monkeypatch.setattr(neuroopt.registry.installed(), "host_version", "99")
+    for _ in ("computed", "repeated"):
+        compare(data=sphere(), optimizers="random")
+    pd.testing.assert_frame_equal(neuroopt.load_study(first.folder, back=1).runs, first.runs)
+    with pytest.raises(neuroopt.NeurooptError, match="back must be below 2"):
+        neuroopt.load_study(first.folder, back=2)
+
+
+def test_another_machine_takes_no_credit_and_repeats_only_timed_runs(compare, sphere, monkeypatch):
+    study = {"data": sphere(), "optimizers": "random"}
+    timed, counted = compare(**study, max_time=60), compare(**study)
+    monkeypatch.setattr(records, "_processor", lambda: "another")
+    assert compare(**study).environment == counted.environment
+    assert not set(compare(**study, max_time=60).runs.key) & set(timed.runs.key)
 
 
 def test_the_code_of_an_optimizer_that_an_option_names_counts(in_folder):
@@ -243,3 +290,18 @@ def test_a_worker_with_another_version_refuses_the_study(compare, sphere, climbe
     monkeypatch.setattr(neuroopt.registry.installed(), "host_version", "99")
     with pytest.raises(neuroopt.NeurooptError, match="uses neuroopt 99, but the worker has"):
         compare(data=sphere(), optimizers=climber(), jobs=1)
+
+
+def test_a_store_of_format_1_opens_reports_and_takes_new_runs(compare, sphere, cli, tmp_path):
+    """Never regenerate the fixture: every later release must open it as it is."""
+    with closing(sqlite3.connect(tmp_path / store.FILE_NAME)) as database:
+        database.executescript((Path(__file__).parent / "store_format_1.sql").read_text())
+    study = neuroopt.load_study(tmp_path)
+    assert study.runs.status.tolist() == ["ok", "ok", "failed", "failed"]
+    assert study.runs.test_accuracy[:2].tolist() == pytest.approx([35 / 45, 30 / 45])
+    assert study.runs.evals_to_target[:2].tolist() == [50, 50]
+    assert study.histories[0]["fun"][-1] == study.runs.train_loss[0] == pytest.approx(0.4967422)
+    assert study.genome("iris", "random", 0)[:2] == pytest.approx([-0.63520038, 0.75093633])
+    assert cli("report", tmp_path)[::2] == (0, "")
+    compare(data=sphere(), optimizers="random", out=tmp_path)
+    pd.testing.assert_frame_equal(neuroopt.load_study(tmp_path, back=1).runs, study.runs)

@@ -15,14 +15,14 @@ import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from neuroopt.core.files import atomic_write
+from neuroopt.study import files
 from neuroopt.study.report import formats
 from neuroopt.study.report.figures import MOST_PANELS, plots
 from neuroopt.study.report.methods import methods
 from neuroopt.study.report.style import SETTINGS, Look, assign_looks
 from neuroopt.study.report.tables import tables
 from neuroopt.study.results import Study
-from neuroopt.study.spreadsheet import write_csv
+from neuroopt.study.spreadsheet import as_csv
 from neuroopt.study.statistics.wording import counted
 
 _SECTIONS = {
@@ -35,7 +35,6 @@ _SECTIONS = {
 }
 # Without a date in them, the same study gives the same files.
 _METADATA: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_MANIFEST = ".report-files.json"
 _DRAWING = threading.Lock()
 
 
@@ -45,51 +44,30 @@ def write_report(study: Study, pdf: bool = False) -> Path:
     Figures are SVG files, and PDF too if `pdf` is set now or was for this folder before.
     """
     folder, analysis = study.folder.expanduser(), study.statistics
-    earlier = _written_before(folder)
-    kinds = ["svg", "pdf"] if pdf or any(name.endswith(".pdf") for name in earlier) else ["svg"]
+    earlier = files.written(folder) - {files.RUNS, files.RECORD, files.STUDY_FILE}
+    kinds = ["svg", "pdf"] if pdf or files.has_pdf(folder) else ["svg"]
     assigned = assign_looks(study.specification["optimizers"])
     looks = {name: assigned[name] for name in analysis.names}
-    written: list[str] = []
-
-    def place(name: str) -> Path:
-        written.append(name)
-        (folder / name).parent.mkdir(exist_ok=True)
-        return folder / name
-
+    contents: dict[str, bytes] = {}
     figures = []
     with _our_style():
         for plot in plots(study, looks):
             images = {kind: _render(plot.figure, kind) for kind in kinds}
-            for kind, image in images.items():
-                _write(place(f"figures/{plot.name}.{kind}"), image)
+            contents |= {f"figures/{plot.name}.{kind}": image for kind, image in images.items()}
             if plot.name == "convergence_evaluations":
-                _write(place("convergence.png"), _render(plot.figure, "png"))
+                contents[files.CURVES] = _render(plot.figure, "png")
             size = [round(112 * inches) for inches in plot.figure.get_size_inches()]
             embedded = base64.b64encode(images["svg"]).decode()
             figures.append(plot._asdict() | {"figure": embedded, "size": size})
     shown = tables(analysis)
     for table in shown:
-        write_csv(table.data, place(f"tables/{table.name}.csv"))
-        _write(place(f"tables/{table.name}.md"), formats.markdown(table).encode())
-        _write(place(f"tables/{table.name}.tex"), formats.latex(table).encode())
-    _write(folder / "report.html", _page(study, looks, figures, shown).encode(errors="replace"))
-    for name in set(earlier) - set(written):
-        (folder / name).unlink(missing_ok=True)
-    _write(folder / _MANIFEST, json.dumps({"version": 1, "files": written}).encode())
-    return folder / "report.html"
-
-
-def _written_before(folder: Path) -> list[str]:
-    """The last report's files. Those that this one lacks would show an older study."""
-    try:
-        names = json.loads((folder / _MANIFEST).read_bytes())["files"]
-    except (FileNotFoundError, ValueError, KeyError):
-        return []
-    return [
-        name
-        for name in names
-        if re.fullmatch(r"(figures/|tables/)?\w+\.(svg|pdf|png|csv|md|tex)", name)
-    ]
+        contents[f"tables/{table.name}.csv"] = as_csv(table.data)
+        for kind, render in {"md": formats.markdown, "tex": formats.latex}.items():
+            contents[f"tables/{table.name}.{kind}"] = render(table).encode(errors="replace")
+    contents[files.PAGE] = _page(study, looks, figures, shown).encode(errors="replace")
+    files.write(folder, contents)
+    files.remove(folder, earlier - contents.keys())  # they would show an older study
+    return folder / files.PAGE
 
 
 @contextmanager
@@ -105,11 +83,6 @@ def _render(figure: Figure, kind: str) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format=kind, dpi=160, metadata=_METADATA.get(kind))
     return image.getvalue()
-
-
-def _write(path: Path, content: bytes) -> None:
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(content)
 
 
 def _page(

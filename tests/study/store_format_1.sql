@@ -1,0 +1,22 @@
+PRAGMA application_id = 1852797044;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE plan (
+    position INTEGER PRIMARY KEY, study INTEGER REFERENCES studies, dataset TEXT, optimizer TEXT,
+    run INTEGER, key TEXT
+);
+INSERT INTO "plan" VALUES(1,1,'iris','random',0,'b18e3b28af62610387101bcfcc0f78cf');
+INSERT INTO "plan" VALUES(2,1,'iris','random',1,'dd66e67ae22663150650e9f2f151d1f2');
+INSERT INTO "plan" VALUES(3,1,'iris','Failing',0,'ffdc1c6cc57c7fc4baa268407b627379');
+INSERT INTO "plan" VALUES(4,1,'iris','Failing',1,'bcd96dd4ef83f25b8488d6fbd9616a22');
+CREATE TABLE runs (
+    key TEXT PRIMARY KEY, study INTEGER REFERENCES studies, dataset TEXT, optimizer TEXT,
+    run INTEGER, record TEXT, genome_dtype TEXT, history BLOB, genome BLOB
+);
+INSERT INTO "runs" VALUES('b18e3b28af62610387101bcfcc0f78cf',1,'iris','random',0,'{"status": "ok", "train_loss": 0.4967421681753227, "n_evals": 150, "n_iter": 3, "seconds": 8.949299990490545e-05, "stop_reason": "max_evals", "n_values": 150, "n_gradients": 0, "n_train": 105, "n_validation": NaN, "n_test": 45, "dimension": 15, "backend": "numba", "seed": 107022371299288, "test_accuracy": 0.7777777777777778, "test_balanced_accuracy": 0.7777777777777778, "test_f1": 0.7767857142857143, "test_mcc": 0.6686507980379897, "test_auc": 0.8822222222222221, "test_log_loss": 0.556168683205302, "train_accuracy": 0.8380952380952381, "train_balanced_accuracy": 0.8380952380952381, "train_f1": 0.8378141563496255, "train_mcc": 0.7603565949486386, "train_auc": 0.93578231292517, "train_log_loss": 0.4530552753880046}','<f4',X'32000000000000000100000000000000000000A04707FC3E6EDBB6A99FCADF3F',X'7E9C22BF5D3D403FBA4557BFD9DF4DBF05D042BFAA3339BFF0DFE83D5E0EA43E4C7021BEB7BF4D3F9F04263FDB995A3F911E2C3FC0248B3CF519063F');
+INSERT INTO "runs" VALUES('ffdc1c6cc57c7fc4baa268407b627379',1,'iris','Failing',0,'{"status": "failed", "error": "it gave up."}','',X'',X'');
+INSERT INTO "runs" VALUES('dd66e67ae22663150650e9f2f151d1f2',1,'iris','random',1,'{"status": "ok", "train_loss": 0.7169503127889975, "n_evals": 150, "n_iter": 3, "seconds": 0.00013395899986790027, "stop_reason": "max_evals", "n_values": 150, "n_gradients": 0, "n_train": 105, "n_validation": NaN, "n_test": 45, "dimension": 15, "backend": "numba", "seed": 29911288463320, "test_accuracy": 0.6666666666666666, "test_balanced_accuracy": 0.6666666666666666, "test_f1": 0.6474735605170387, "test_mcc": 0.5192000482433016, "test_auc": 0.7977777777777778, "test_log_loss": 0.6982054418752137, "train_accuracy": 0.6095238095238096, "train_balanced_accuracy": 0.6095238095238095, "train_f1": 0.6004761904761905, "train_mcc": 0.4165016174755339, "train_auc": 0.8074829931972789, "train_log_loss": 0.6790640797774674}','<f4',X'32000000000000000100000000000000000000F8C7200C3F932449C841F1E63F',X'4CBE1CBFBB9C223F35604FBFCC651CBF6E5ED3BEA8ACB8BDF969373FCE94C2BE6CBA333EFC0A603E41C2383FF727D3BEE75D253F42BC1ABF8424E8BE');
+INSERT INTO "runs" VALUES('bcd96dd4ef83f25b8488d6fbd9616a22',1,'iris','Failing',1,'{"status": "failed", "error": "it gave up."}','',X'',X'');
+CREATE TABLE studies (id INTEGER PRIMARY KEY, specification TEXT, environment TEXT);
+INSERT INTO "studies" VALUES(1,'{"seed": 0, "timeout": null, "optimizers": [{"name": "random", "spec": "random", "options": {"population_size": 50}, "baseline": false, "versions": {"neuroopt": "0.1.0", "numpy": "2.4.6"}, "hash": "34fd50a7dc5a9b6a1dcfec706a2d4283"}, {"name": "Failing", "spec": "Failing", "options": {}, "baseline": false, "versions": {"neuroopt": "0.1.0", "numpy": "2.4.6"}, "hash": "04ec2a21e9d1cb2ddb3a6f1a6def22db"}], "datasets": [{"name": "iris", "problem": "iris", "headline": "test_accuracy", "higher_is_better": true, "runs": 2, "split": {"kind": "holdout", "test_fraction": 0.3, "grouped": false, "validation": false, "validation_fraction": null}, "scored_on_training_rows": false, "training_size": null, "network": {"hidden_layer_sizes": [], "activation": "tanh", "loss": "log_loss", "alpha": 2.0, "biases": true, "weight_bound": 10.0}, "dimension": 15, "max_evals": 150, "max_iter": null, "max_time": null, "target": null, "success": 2.0, "patience": null, "backend": "numba", "credit": "R. A. Fisher, Iris, UCI", "content_hash": "74d6d81ff9b2c2391978b0de1c77948442cd8b36dbdc8e5fc7728cedc7292beb", "notes": [], "optimizers": ["random", "Failing"]}]}','{"neuroopt": "0.1.0", "python": "3.11.7", "platform": "Linux", "processor": "x86_64", "cores": 2, "workers": 0, "threads": 1, "started": "2027-01-02T09:00:00+00:00", "packages": {"numba": "0.68.1", "numpy": "2.4.6"}}');
+COMMIT;
