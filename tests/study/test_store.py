@@ -305,3 +305,16 @@ def test_a_store_of_format_1_opens_reports_and_takes_new_runs(compare, sphere, c
     assert cli("report", tmp_path)[::2] == (0, "")
     compare(data=sphere(), optimizers="random", out=tmp_path)
     pd.testing.assert_frame_equal(neuroopt.load_study(tmp_path, back=1).runs, study.runs)
+
+
+def test_scripts_in_two_folders_each_import_the_helper_beside_them(compare, sphere, in_folder):
+    for size in (3, 4):
+        (folder := in_folder / f"v{size}").mkdir()
+        (folder / "helper.py").write_text(f"def size():\n    return {size}\n")
+        (folder / "mine.py").write_text(
+            "import helper\nclass Mine:\n    def minimize(self, objective, rng):\n"
+            "        objective(objective.start(helper.size()))\n"
+        )
+    study = compare(data=sphere(), optimizers=["v3/mine.py:Mine", "v4/mine.py:Mine"], jobs=1)
+    assert study.runs.n_evals.tolist() == [3, 3, 4, 4]
+    assert "helper" not in sys.modules
