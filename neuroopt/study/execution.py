@@ -76,7 +76,9 @@ def explain(error: BaseException) -> str:
         return str(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
     words = " ".join(str(error).split())
-    return f"{type(error).__name__}: {words} ({Path(place.filename).name}, line {place.lineno})"
+    # Code that was sent to a worker by value has lost its file's name.
+    where = f"in {place.name}" if place.filename.startswith("<") else Path(place.filename).name
+    return f"{type(error).__name__}{': ' * bool(words)}{words} ({where}, line {place.lineno})"
 
 
 class Bench:

@@ -1,7 +1,7 @@
 """The two problems that a study knows without a plugin: a table, and a ready-made problem."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -56,11 +56,15 @@ class TableProblem:
         data = prepare(self.units, Split(trial.train, others))
         X_test, X_validation = np.split(data.X_test, [len(trial.test)])
         y_test, y_validation = np.split(data.y_test, [len(trial.test)])
-        labels = _labels(self.units)
+        positions = range(data.n_classes) if data.n_classes else None
 
         def network_problem(X: Array, y: Array, **changes: Any) -> NetworkProblem:
-            keywords = {**trial.network, "task": self.units.task, "classes": labels, **changes}
-            return NetworkProblem(X, y if labels is None else labels[y], **keywords)
+            keywords = {**trial.network, "task": self.units.task, "classes": positions, **changes}
+            problem = NetworkProblem(X, y, **keywords)
+            if positions:  # a loss may name a class, and `positive` may have swapped the two
+                named = np.array(self.units.classes)
+                problem.evaluator.targets = replace(problem.evaluator.targets, classes=named)
+            return problem
 
         def scores(problem: NetworkProblem, columns: Any, genome: Array) -> dict[str, float]:
             sides = {"test": (X_test, y_test), "train": (data.X_train, data.y_train)}
@@ -88,17 +92,6 @@ class ReadyProblem:
 
     def make(self, trial: Trial) -> Made:
         return self.problem, None
-
-
-def _labels(dataset: Dataset) -> Array | None:
-    """The classes by their own names, which a loss may refer to, if those keep their order."""
-    if not dataset.is_classification:
-        return None
-    labels = np.array(dataset.classes)
-    is_fractional = labels.dtype.kind == "f" and (labels % 1).any()
-    if is_fractional or (labels[:-1] >= labels[1:]).any():
-        return np.array([f"class {at:0{len(str(len(labels)))}}" for at in range(len(labels))])
-    return labels
 
 
 def _predictor(problem: NetworkProblem, genome: Array) -> Callable[[Array], Array]:

@@ -237,3 +237,10 @@ def test_a_failed_run_counts_in_the_summary_as_the_worst(compare):
     assert row.test_accuracy_mean == pytest.approx(own.test_accuracy.sum() / 8)
     losses = own.train_loss.fillna(study.runs.train_loss.max())
     assert [row.train_loss_mean, row.train_loss_std] == pytest.approx([losses.mean(), losses.std()])
+
+
+def test_a_loss_names_a_class_whichever_is_positive(compare, tmp_path):
+    path, x = tmp_path / "t.csv", np.random.default_rng(0).normal(size=40)
+    pd.DataFrame({"a": x, "b": x**2, "y": np.where(x > 0.5, 5, 7)}).to_csv(path, index=False)
+    named = compare(data=path, optimizers="random", positive="5", loss="f1:positive=5").runs
+    assert named.train_loss[0] == pytest.approx(1 - named.train_f1[0], abs=0.02)
