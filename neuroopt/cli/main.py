@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from neuroopt.cli import compare, export, predict, report, train
+from neuroopt.cli import check, compare, export, new_plugin, predict, report, train
 from neuroopt.cli import list as list_command
 from neuroopt.core.errors import NeurooptError
 from neuroopt.registry import installed
@@ -21,6 +21,8 @@ BUILT_IN = {
     "predict": predict,
     "export": export,
     "list": list_command,
+    "new-plugin": new_plugin,
+    "check": check,
 }
 
 

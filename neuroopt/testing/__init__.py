@@ -1,0 +1,25 @@
+"""Conformance checks for plugin authors: what `neuroopt check` runs, for pytest.
+
+def test_my_optimizer_conforms():
+    neuroopt.testing.check_optimizer("mine")
+"""
+
+from neuroopt.testing.running import (
+    Outcome,
+    check_backend,
+    check_dataset,
+    check_loss,
+    check_optimizer,
+    kind_of,
+    run_checks,
+)
+
+__all__ = [
+    "Outcome",
+    "check_backend",
+    "check_dataset",
+    "check_loss",
+    "check_optimizer",
+    "kind_of",
+    "run_checks",
+]

@@ -1,0 +1,217 @@
+"""The checks for an optimizer."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from neuroopt.api import NetworkProblem, minimize
+from neuroopt.core.errors import NeurooptError
+from neuroopt.core.space import Array, Space
+from neuroopt.registry import entry_of
+from neuroopt.testing.probes import Bowl, GeneratorSpy, bowl, kept_values, nearly_always
+from neuroopt.testing.suite import Fault, NotApplicable, Suite
+
+DEFAULT_MAX_EVALS = 2_000
+_SHORT_RUN = 400
+_QUALITY_DIMENSION = 10
+# Of a test function and of a network's weights. Fixed step sizes may suit only one.
+_SIZES = (5.0, 0.5)
+# The start is on average 1.4 times nearer to the centre in loss, so a bias must be far beyond it.
+_BIAS_FACTOR = 30
+# Floats are denser near 0, so a solved problem goes on improving there. That is no bias.
+_SOLVED = 1e-9
+
+
+class OptimizerSuite(Suite):
+    """Short runs on awkward problems, then paired runs that judge the search itself."""
+
+    max_evals = DEFAULT_MAX_EVALS
+
+    def __init__(self, item: Any) -> None:
+        super().__init__(item)
+        self._kept_at_first = kept_values(item)
+        self._shifted_losses: dict[tuple[int, float], float] = {}
+
+    def check_runs(self) -> None:
+        """It runs on a simple function."""
+        _ = self._first_trace
+
+    def check_bounds(self) -> None:
+        """It stays within the bounds when the optimum lies beyond them."""
+        lower, upper = np.array([-1.0, 2, -30, 0, 0.5]), np.array([1.0, 3, -10, 100, 0.6])
+        self._run(Bowl(Space(lower, upper), np.array([3.0, 0, 0, -5, 2])))
+
+    def check_same_seed(self) -> None:
+        """The same seed gives the same run."""
+        if not self._repeats and not self._carried():
+            raise Fault(
+                "Two runs with one seed tried different points. Draw only from the `rng` that "
+                "minimize is given: not from np.random, random, default_rng() or the clock. "
+                "Seed a library with int(rng.integers(2**32))."
+            )
+
+    def check_fresh_state(self) -> None:
+        """Nothing survives from one run to the next."""
+        if not self._repeats and (names := self._carried()):
+            raise Fault(
+                f"A run changes {', '.join(names)}, and the next with the same seed goes "
+                "differently. Keep all state in local variables of minimize."
+            )
+
+    def check_other_seed(self) -> None:
+        """Another seed gives another run."""
+        spy = GeneratorSpy(self.item)
+        minimize(self._roomy_bowl(), spy, min(_SHORT_RUN, self.max_evals), seed=0)
+        if spy.ignored_rng_for_its_own and self._repeats:
+            raise Fault(
+                "It ignores `rng` and draws from a generator with a fixed seed, so a study's "
+                "runs are not independent. Draw from `rng`."
+            )
+        if self._run(self._roomy_bowl(), seed=1) == self._first_trace:
+            raise Fault(
+                "Two seeds tried exactly the same points, so a study would repeat one run. Start "
+                "from objective.start(n), and draw from the `rng` that minimize is given."
+            )
+
+    def check_dimension_1(self) -> None:
+        """It runs with one gene, or says at once that it cannot."""
+        problem = bowl(1)
+        with _advice("With one gene, look for squeeze(), or for picking two different genes."):
+            try:
+                self._run(problem)
+            except NeurooptError as refusal:
+                from_host = str(refusal).startswith(f"{type(self.item).__name__} passed")
+                if problem.n_scored or from_host or refusal.__cause__:
+                    raise
+                raise NotApplicable(f"It declines: {refusal}") from None
+
+    def check_odd_budget(self) -> None:
+        """It copes with a budget that is tiny, or no multiple of its population."""
+        for budget in (103, 7, 1):
+            with _advice(f"The budget was {budget}. Just call the objective: it ends the run."):
+                minimize(bowl(3), self.item, budget, seed=0)
+
+    def check_other_limits(self) -> None:
+        """It runs under a limit on iterations or on time alone."""
+        with _advice("objective.remaining is inf here. Base schedules on objective.progress."):
+            minimize(bowl(3), self.item, max_iter=5, seed=0)
+            minimize(bowl(3), self.item, max_time=0.01, seed=0)
+
+    def check_nan_loss(self) -> None:
+        """It survives a loss that is NaN for some genomes."""
+        problem = bowl(3)
+
+        def with_holes(values: Array, genomes: Array) -> Array:
+            # The first is finite, because a run without any finite value is an error.
+            positions = problem.n_scored - len(values) + np.arange(len(values))
+            return np.where(positions % 3 == 1, np.nan, values)
+
+        problem.distort = with_holes
+        with _advice("A NaN loss arrives as inf. Rank losses, and do no arithmetic on them."):
+            self._run(problem)
+
+    def check_constant_loss(self) -> None:
+        """It survives a loss that is the same everywhere."""
+        for level in (1.0, 0.0):
+            problem = bowl(3)
+            problem.distort = lambda values, _, level=level: np.full_like(values, level)  # type: ignore[misc]
+            with _advice(f"Every loss was {level:g}. Do not divide by losses or by their range."):
+                self._run(problem)
+
+    def check_negative_loss(self) -> None:
+        """It survives losses below zero."""
+        problem = bowl(3)
+        problem.distort = lambda values, _: values - 10
+        with _advice("Some losses were negative. Base selection chances on ranks."):
+            self._run(problem)
+
+    def check_network(self) -> None:
+        """It trains a small network, whose genes are float32."""
+        X = np.random.default_rng(0).normal(size=(20, 2))
+        problem = NetworkProblem(X, X[:, 0] > X[:, 1], (2,), backend="numpy")
+        minimize(problem, self.item, min(_SHORT_RUN // 2, self.max_evals), seed=0)
+
+    def check_beats_random(self) -> None:
+        """It beats random search on a simple function."""
+        entry = entry_of("optimizer", self.item)
+        if entry and entry.qualified_name == "baselines.random":
+            raise NotApplicable("It is the baseline itself.")
+        n_wins = n_runs = 0
+        for size in _SIZES:
+            better, won, ran = nearly_always(self._wins(seed, size) for seed in itertools.count())
+            if better:
+                return
+            n_wins, n_runs = n_wins + won, n_runs + ran
+        raise Fault(
+            f"It won only {n_wins} of {n_runs} runs against random search, on bowls with "
+            f"{_QUALITY_DIMENSION} genes and {self.max_evals:,} evaluations. See that it keeps "
+            "the lower losses, and that its steps scale with objective.space.spread."
+        )
+
+    def check_centre_bias(self) -> None:
+        """It does not depend on the optimum being at the centre."""
+        gains: list[float] = []
+
+        def gains_much(seed: int) -> bool:
+            centred = minimize(bowl(_QUALITY_DIMENSION, None), self.item, self.max_evals, seed=seed)
+            gains.append(max(self._shifted_loss(seed), _SOLVED) / max(centred.fun, _SOLVED))
+            return gains[-1] > _BIAS_FACTOR
+
+        biased, n_gains, n = nearly_always(map(gains_much, itertools.count()))
+        if biased:
+            raise Fault(
+                f"With the optimum at the centre its loss is typically {np.median(gains):,.0f} "
+                f"times lower than with it elsewhere (over {_BIAS_FACTOR} times in {n_gains} of "
+                f"{n} paired runs), so unshifted test functions flatter it. Look for a position "
+                "that is multiplied by a factor, or a move to the middle of the bounds; move by "
+                "differences between positions instead."
+            )
+
+    def _run(self, problem: Bowl, seed: int = 0) -> bytes:
+        """Run briefly, and return a digest of every point that was tried."""
+        minimize(problem, self.item, min(_SHORT_RUN, self.max_evals), seed=seed)
+        return problem.trace.digest()
+
+    def _roomy_bowl(self) -> Bowl:
+        """Bounds far from the start, so that a missing clip shows under its own check."""
+        return bowl(4, room=1000)
+
+    @cached_property
+    def _first_trace(self) -> bytes:
+        return self._run(self._roomy_bowl())
+
+    @cached_property
+    def _repeats(self) -> bool:
+        return all(self._first_trace == self._run(self._roomy_bowl()) for _ in range(2))
+
+    def _carried(self) -> list[str]:
+        now = kept_values(self.item)
+        return [name for name, value in now.items() if self._kept_at_first.get(name) != value]
+
+    def _shifted_loss(self, seed: int, size: float = _SIZES[0]) -> float:
+        if (seed, size) not in self._shifted_losses:
+            result = minimize(
+                bowl(_QUALITY_DIMENSION, seed, size), self.item, self.max_evals, seed=seed
+            )
+            self._shifted_losses[seed, size] = result.fun
+        return self._shifted_losses[seed, size]
+
+    def _wins(self, seed: int, size: float) -> bool:
+        problem = bowl(_QUALITY_DIMENSION, seed, size)
+        guesses = problem.space.sample(self.max_evals, np.random.default_rng([seed, *b"random"]))
+        return bool(self._shifted_loss(seed, size) < problem.evaluate(guesses).min())
+
+
+@contextmanager
+def _advice(cure: str) -> Iterator[None]:
+    """Add to an error the circumstances that provoked it."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Exception as error:
+        error.add_note(cure)
+        raise

@@ -1,0 +1,18 @@
+"""Optimizers from SciPy, cma, Nevergrad and mealpy, under the host's meter."""
+
+import neuroopt
+from neuroopt_adapters.for_cma import CMA
+from neuroopt_adapters.for_mealpy import Mealpy
+from neuroopt_adapters.for_nevergrad import Nevergrad
+from neuroopt_adapters.for_scipy import DualAnnealing, SciPyDE
+
+
+@neuroopt.hookimpl
+def neuroopt_optimizers() -> dict[str, type]:
+    return {
+        "cma": CMA,
+        "dual_annealing": DualAnnealing,
+        "mealpy": Mealpy,
+        "nevergrad": Nevergrad,
+        "scipy_de": SciPyDE,
+    }

@@ -1,0 +1,89 @@
+"""Any optimizer in mealpy, with its schedule stretched over the budget."""
+
+import dataclasses
+import functools
+import inspect
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from neuroopt import NeurooptError, Objective, option, suggest
+from neuroopt_adapters.box import Adapter, Box
+from neuroopt_adapters.containment import library
+from neuroopt_adapters.names import look_up
+
+_MAX_EPOCHS = 100_000  # mealpy's constructors take no more
+_MAX_IDLE_EPOCHS = 1_000
+
+
+@dataclass(frozen=True)
+class Mealpy(Adapter):
+    """Any of mealpy's nature-inspired optimizers by name, as in mealpy:algorithm=OriginalGWO."""
+
+    algorithm: str = option(dataclasses.MISSING, "The name of a mealpy class.")
+    population_size: int = option(50, "mealpy's pop_size.", minimum=5, maximum=10_000)
+    mode: Literal["swarm", "single"] = option(
+        "swarm", "Score a generation at once where the algorithm can, or each agent as it moves."
+    )
+    options: dict[str, Any] | None = option(None, "The algorithm's own, as in {'c1': 1.5}.")
+
+    def __post_init__(self) -> None:
+        # Its constructors accept any keyword, so a misspelt one would be ignored.
+        parameters = inspect.signature(self._class()).parameters
+        known = set(parameters) - {"epoch", "pop_size", "kwargs"}
+        for key in self.options or ():
+            if key not in known:
+                hint = suggest(str(key), known)
+                raise NeurooptError(f"mealpy's {self.algorithm} has no option {key!r}. {hint}")
+        from neuroopt_adapters.mealpy_model import construct
+
+        try:
+            construct(self._class(), self._settings(_MAX_EPOCHS), np.random.default_rng(0))
+        except ValueError as error:
+            raise NeurooptError(
+                f"mealpy's {self.algorithm} refuses its settings: {error} "
+                "Change population_size or options."
+            ) from None
+
+    def search(self, box: Box, rng: np.random.Generator) -> None:
+        from neuroopt_adapters.mealpy_model import Model
+
+        objective = box.objective
+        planned = self._first_plan(objective)
+        model = Model(self._class(), self._settings(planned), self.mode, box, rng)
+        with objective.iteration():
+            model.populate()
+        before, last_busy = objective.progress, 0
+        for epoch in itertools.count(1):
+            n_scored = box.n_scored
+            with objective.iteration():
+                model.evolve(epoch, max(epoch, planned))
+            if box.n_scored > n_scored:
+                last_busy = epoch
+            elif epoch - last_busy > _MAX_IDLE_EPOCHS:
+                return
+            # Algorithms anneal on epoch / epochs, and an epoch may cost several populations.
+            if spent := objective.progress - before:
+                planned = math.ceil(epoch * (1 - before) / spent - 1e-6)
+
+    def _class(self) -> type:
+        return look_up("mealpy", self.algorithm, algorithms())
+
+    def _settings(self, epochs: int) -> dict[str, Any]:
+        return {"epoch": epochs, "pop_size": self.population_size, **(self.options or {})}
+
+    def _first_plan(self, objective: Objective) -> int:
+        """The number of epochs if each scored one population."""
+        generations = min(
+            objective.remaining / self.population_size, objective.remaining_iterations
+        )
+        return max(1, math.ceil(min(generations - 1, _MAX_EPOCHS)))
+
+
+@functools.cache
+def algorithms() -> dict[str, type]:
+    """mealpy's optimizers, by name."""
+    return library("mealpy").get_all_optimizers(verbose=False)

@@ -1,0 +1,118 @@
+"""The checks for data sets, losses and back ends, and all checks on everything bundled."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import mean_absolute_error
+
+from neuroopt import Dataset, Evaluator, SquaredError
+from neuroopt.registry import installed
+from neuroopt.testing import kind_of, run_checks
+
+X = np.random.default_rng(0).normal(size=(40, 2))
+Y = np.arange(40) % 2
+# Required options, and small budgets for the libraries that spend long on each point.
+SPECS = {
+    "cost": "cost:matrix=[[0,1],[5,0]]",
+    "mealpy": "mealpy:algorithm=OriginalPSO,population_size=10",
+}
+BUDGETS = {"cma": 200, "dual_annealing": 200, "mealpy": 400, "nevergrad": 100}
+BUNDLED = [
+    entry
+    for entry in installed().entries
+    if entry.package == "neuroopt" and entry.kind not in ("problem", "command")
+]
+
+
+def failures(kind, item, **settings):
+    return {o.check: o.reason for o in run_checks(kind, item, **settings) if o.status == "FAILED"}
+
+
+@pytest.mark.parametrize("entry", BUNDLED, ids=lambda entry: entry.name)
+def test_everything_bundled_passes(entry):
+    spec = SPECS.get(entry.name, entry.name)
+    assert kind_of(spec) == entry.kind
+    assert failures(entry.kind, spec, max_evals=BUDGETS.get(entry.name, 2_000)) == {}
+
+
+@pytest.mark.parametrize(
+    ("loader", "check"),
+    [
+        (lambda: (X, Y), "loads"),
+        (lambda: Dataset(np.random.default_rng().permutation(X), Y), "same_data"),
+        (lambda: Dataset(X, ["rare", *map(str, Y[1:])]), "splits"),
+        (lambda: Dataset(np.c_[X, 7 - Y], Y), "no_leak"),
+        (lambda: Dataset(X, 3 * X[:, 1] + 1), "no_leak"),
+        (lambda: Path("cache.csv").touch() or Dataset(X, Y), "files"),
+    ],
+)
+def test_a_faulty_data_set(loader, check):
+    assert list(failures("dataset", loader)) == [check]
+
+
+def loss_from(evaluate, **members):
+    return type("Faulty", (), {"evaluate": staticmethod(evaluate), **members})()
+
+
+SQUARED = SquaredError().evaluate
+
+
+def overwriting(outputs, targets):
+    values = SQUARED(outputs, targets)
+    targets.weights[0] = 0
+    return values
+
+
+@pytest.mark.parametrize(
+    ("loss", "check"),
+    [
+        (loss_from(lambda o, t: SQUARED(o, t).mean()), "runs"),
+        (loss_from(lambda o, t: -SQUARED(o, t)), "direction"),
+        (loss_from(lambda o, t: SQUARED(o, t) / len(o)), "independent"),
+        (loss_from(overwriting), "read_only"),
+        (loss_from(lambda o, t: np.exp(SQUARED(o, t))), "large_outputs"),
+        (
+            loss_from(lambda o, t: ((o - t.dense()) ** 2).mean((1, 2)), tasks=["regression"]),
+            "row_weights",
+        ),
+        (
+            loss_from(SQUARED, gradient=lambda _, o, t: 2 * SquaredError().gradient(o, t)),
+            "gradient",
+        ),
+    ],
+)
+def test_a_faulty_loss(loss, check):
+    assert list(failures("loss", loss)) == [check]
+
+
+def test_a_plain_function_is_checked_as_a_loss():
+    def distance(y_true, y_pred):
+        truth = np.eye(y_pred.shape[1])[y_true] if y_pred.ndim == 2 else y_true
+        return mean_absolute_error(truth, y_pred)
+
+    assert failures("loss", distance) == {}
+
+
+@dataclass(frozen=True)
+class Backend:
+    members: dict
+
+    def prepare(self, *job):
+        return type("Faulty", (Evaluator,), self.members)(*job) if self.members else None
+
+
+@pytest.mark.parametrize(
+    ("members", "check"),
+    [
+        ({}, "prepares"),
+        ({"outputs": lambda self, g: 1.01 * Evaluator.outputs(self, g)}, "outputs"),
+        ({"losses": lambda self, g: 2 * Evaluator.losses(self, g)}, "losses"),
+        ({"gradients": lambda self, g: (None, -Evaluator.gradients(self, g)[1])}, "gradients"),
+        ({"take": lambda self, rows: self}, "mini_batches"),
+        ({"losses": lambda self, g: np.nan_to_num(Evaluator.losses(self, g))}, "divergence"),
+    ],
+)
+def test_a_faulty_back_end(members, check):
+    assert next(iter(failures("backend", Backend(members)))) == check
