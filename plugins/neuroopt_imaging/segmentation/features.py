@@ -37,7 +37,8 @@ class Features:
         self.plain = [self.sharp, *shading, *_wavelets(self.sharp, recipe.wavelet_levels)]
         for channel in pixels if len(pixels) > 1 else ():
             colour, *shading = standardise(channel, field, pixel, recipe)
-            self.plain += [*replace(colour, gain=gain).pyramid((2.0, 6.0), 1), *shading]
+            colour = replace(colour, gain=gain)
+            self.plain += [colour, *colour.pyramid((2.0, 6.0), 1), *shading]
         self.context: list[list[Map]] = []
 
     def remember(self, probabilities: Array) -> None:

@@ -50,19 +50,26 @@ def field_of_view(pixels: Array) -> Array:
 
 
 def _rescaled(values: Array, field: Array, tail: float, centred: bool = False) -> Array:
-    """As int16, with the median at 0 and the range between the tails of a fixed width."""
-    stride = max(1, int((values.size / _SURVEYED) ** (1 / (2 if len(values) == 1 else 3))))
-    grid = (slice(None, None, stride),) * 3
-    inside = values[grid][field[grid]] if field[grid].any() else values[grid]
-    places = [0.1, tail, 50, 100 - tail, 99.9]
-    lowest, low, middle, high, highest = np.percentile(inside.astype(np.float64), places)
+    """As int16, with the mean at 0 and the range between the tails of a fixed width."""
+    few = _surveyed(values, field)
+    lowest, low, high, highest = np.percentile(few, [0.1, tail, 100 - tail, 99.9])
     # In an angiogram all that matters lies in one tail, and the rest may be plain black.
     width = max(high - low, (highest - lowest) / 5)
     width = width or (float(values.max()) - float(values.min())) / 5 or 1.0
+    return _stored(values, 0 if centred else few.clip(low, high).mean(), _WIDTH / width)
+
+
+def _surveyed(values: Array, field: Array) -> Array:
+    stride = max(1, int((values.size / _SURVEYED) ** (1 / (2 if len(values) == 1 else 3))))
+    grid = (slice(None, None, stride),) * 3
+    return (values[grid][field[grid]] if field[grid].any() else values[grid]).astype(np.float64)
+
+
+def _stored(values: Array, origin: float, factor: float) -> Array:
     out = np.empty(values.shape, np.int16)
     for plane, target in zip(values, out, strict=True):
-        scaled = np.subtract(plane, np.float32(0 if centred else middle), dtype=np.float32)
-        scaled *= np.float32(_WIDTH * ONE / width)
+        scaled = np.subtract(plane, np.float32(origin), dtype=np.float32)
+        scaled *= np.float32(factor * ONE)
         target[:] = np.rint(scaled.clip(-_LIMIT * ONE + 1, _LIMIT * ONE - 1, out=scaled))
     return out
 

@@ -25,7 +25,7 @@ from neuroopt_imaging.segmentation.scenes import Scene, Survey, survey
 
 # A small set is seen several times in a pass, varied, up to this many images or pixels.
 _VIEWS, _VIEWED_PIXELS = 28, 26_000_000
-_PENALTY = 3e-5  # per row
+_PENALTY = 1e-4  # per row
 _FEWEST_PER_CLASS = 0.02  # of a later pass's rows; with fewer it has nothing to tell apart
 
 
@@ -86,23 +86,10 @@ def train_segmenter(
         "seed": int(seed),
     }
     settings |= {"loss": neuroopt.label("loss", last_loss), "unlabelled": ignored}
-    trainer = _Trainer(
-        Segmenter(found.subject, PRESETS[preset], (), 0.5, settings), plan, rng, report
-    )
+    blank = Segmenter(found.subject, PRESETS[preset], (), 0.5, settings)
+    trainer = _Trainer(blank, plan, search, max_evals, rng, report)
     training_cases = [case for number, case in enumerate(cases) if number not in held_out]
-    n_passes = passes or (plan.passes if PRESETS[preset].scales else 1)
-    for number in range(1, n_passes + 1):
-        title = f"Pass {number} of {n_passes}"
-        X, y = trainer.rows(training_cases, title)
-        if number > 1 and min(np.sum(y == 0), np.sum(y > 0)) <= _FEWEST_PER_CLASS * len(y):
-            report.say(f"{title}: left out, as the labelled pixels leave too little in doubt")
-            if isinstance(last_loss, neuroopt.LogLoss):
-                break
-            trainer.model = replace(trainer.model, passes=trainer.model.passes[:-1])
-            trainer.fit(*trainer.rows(training_cases, title), search, last_loss, max_evals, title)
-            break
-        trainer.fit(X, y, search, last_loss if number == n_passes else "log_loss", max_evals, title)
-
+    trainer.grow(training_cases, passes or (plan.passes if blank.recipe.scales else 1), last_loss)
     training = trainer.finish([cases[number] for number in held_out], training_cases)
     if out is not None:
         save_segmenter(training.model, out)
@@ -115,8 +102,23 @@ class _Trainer:
 
     model: Segmenter
     plan: plans.Plan
+    optimizer: Optimizer
+    max_evals: int | None
     rng: np.random.Generator
     report: Reporter
+
+    def grow(self, cases: list[Case], n_passes: int, last_loss: neuroopt.Loss) -> None:
+        """Train passes until there are `n_passes`, or the labels leave another nothing to learn."""
+        while (number := len(self.model.passes) + 1) <= n_passes:
+            title = f"Pass {number} of {n_passes}"
+            X, y = self.rows(cases, title)
+            if number == 1 or min(np.sum(y == 0), np.sum(y > 0)) > _FEWEST_PER_CLASS * len(y):
+                self.fit(X, y, last_loss if number == n_passes else "log_loss", title)
+                continue
+            self.report.say(f"{title}: left out, as too few labelled pixels are in doubt")
+            n_passes = number - 1
+            if not isinstance(last_loss, neuroopt.LogLoss):  # the pass before is the last after all
+                self.model = replace(self.model, passes=self.model.passes[:-1])
 
     def rows(self, cases: list[Case], title: str) -> tuple[Array, Array]:
         """Pixels that the passes so far leave in doubt, in images of varied size and contrast."""
@@ -134,9 +136,7 @@ class _Trainer:
         X, y = map(np.concatenate, zip(*drawn, strict=True))
         return X, y
 
-    def fit(
-        self, X: Array, y: Array, optimizer: Optimizer, loss: Any, max_evals: int | None, title: str
-    ) -> None:
+    def fit(self, X: Array, y: Array, loss: Any, title: str) -> None:
         """Train the next pass."""
         plan, scaling = self.plan, Scaling.fit(X, self.plan.components)
         hidden = plan.hidden if self.model.passes else plan.first_hidden
@@ -144,10 +144,14 @@ class _Trainer:
             scaling.apply(X), y, hidden, "relu", loss, _PENALTY * len(y),
             task="classification", classes=np.arange(self._n_classes),
         )  # fmt: skip
-        budget = max_evals or max(20, min(plan.most_evals, plan.row_budget // len(y)))
+        budget = self.max_evals or max(20, min(plan.most_evals, plan.row_budget // len(y)))
         with self.report.bar(f"{title}: training on {len(y):,} pixels") as show:
             result = neuroopt.minimize(
-                problem, optimizer, budget, seed=self.rng, callback=lambda now: show(now.fraction)
+                problem,
+                self.optimizer,
+                budget,
+                seed=self.rng,
+                callback=lambda now: show(now.fraction),
             )
         passes = (*self.model.passes, scaling.folded(problem, result.x))
         self.model = replace(self.model, passes=passes)
