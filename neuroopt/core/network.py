@@ -33,7 +33,7 @@ class Activation(NamedTuple):
 ACTIVATIONS = {
     "tanh": Activation(np.tanh, lambda a: 1 - a * a),
     "logistic": Activation(logistic, lambda a: a * (1 - a)),
-    "relu": Activation(lambda z: np.maximum(z, 0), lambda a: a > 0),
+    "relu": Activation(lambda z: z.clip(0, np.inf), lambda a: a > 0),  # faster than np.maximum
     "identity": Activation(lambda z: z, np.ones_like),
 }
 

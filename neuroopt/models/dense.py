@@ -1,5 +1,6 @@
 """A trained network, and the one forward pass behind every prediction. It needs only NumPy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,22 +28,31 @@ class DenseNetwork:
 
     def outputs(self, X: Array) -> Array:
         """Raw outputs `(rows, outputs)`, which for regression are the predictions."""
-        step = max(256, _BLOCK_ACTIVATIONS // max(map(len, self.coefs)))
-        if len(X) <= step:
-            return self._forward(X)
-        outputs = np.empty((len(X), len(self.intercepts[-1])))
-        for row in range(0, len(X), step):
-            outputs[row : row + step] = self._forward(X[row : row + step])
-        return outputs
+        return self._in_blocks(self._forward, X)
 
     def probabilities(self, X: Array) -> Array:
         """Class probabilities `(rows, classes)`. A single output stands for two classes."""
-        shares = probabilities(np.ascontiguousarray(self.outputs(X).T))
-        return (np.concatenate([1 - shares, shares]) if len(shares) == 1 else shares).T
+        return self._in_blocks(self._class_shares, X)
 
-    def _forward(self, signal: Array) -> Array:
-        activate = ACTIVATIONS[self.activation].apply
+    def _in_blocks(self, compute: Callable[[Array], Array], X: Array) -> Array:
+        """`compute` has rows on the last axis, which gives NumPy long inner loops."""
+        step = max(256, _BLOCK_ACTIVATIONS // max(map(len, self.coefs)))
+        first = compute(X[:step].T)
+        if len(X) <= step:
+            return first.T
+        results = np.empty((len(first), len(X)))
+        results[:, :step] = first
+        for row in range(step, len(X), step):
+            results[:, row : row + step] = compute(X[row : row + step].T)
+        return results.T
+
+    def _class_shares(self, inputs: Array) -> Array:
+        shares = probabilities(self._forward(inputs))
+        return np.concatenate([1 - shares, shares]) if len(shares) == 1 else shares
+
+    def _forward(self, inputs: Array) -> Array:
+        activate, signal = ACTIVATIONS[self.activation].apply, inputs.astype(float, copy=False)
         for depth, (coef, intercept) in enumerate(zip(self.coefs, self.intercepts, strict=True)):
-            signal = (activate(signal) if depth else signal) @ coef
-            signal += intercept
+            signal = coef.T @ (activate(signal) if depth else signal)
+            signal += intercept[:, None]
         return signal

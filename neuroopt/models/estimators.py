@@ -15,7 +15,7 @@ from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights, finite_numbers
 from neuroopt.models import nested
 from neuroopt.models.fitting import Settings, class_weights
-from neuroopt.models.frames import as_numeric_frame, without_gaps
+from neuroopt.models.frames import as_numeric_frame, values_under, without_gaps
 from neuroopt.models.selecting import select_and_fit
 
 _WITH_OPTIONS = ("optimizer", "loss", "backend")
@@ -110,13 +110,16 @@ class _NeuroEstimator(BaseEstimator):
         return X if len(self.selected_inputs_) == X.shape[1] else X[:, self.selected_inputs_]
 
     def _checked(self, X: Any) -> Array:
-        """Check rows to predict. A plain array skips scikit-learn's checks, which cost far more."""
+        """Check rows to predict. Plain floats skip scikit-learn's checks, which cost far more."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.size
-        if plain and X.shape[1:] == (self.n_features_in_,):
-            if not hasattr(self, "feature_names_in_") and np.isfinite(np.einsum("ij->", X)):
-                return X
+        names = getattr(self, "feature_names_in_", None)
+        values = X if names is None else values_under(X, names)
+        if type(values) is np.ndarray and values.dtype in _FLOATS and values.size:
+            if values.shape[1:] == (self.n_features_in_,) and np.isfinite(
+                np.einsum("ij->", values)
+            ):
+                return values
         return validate_data(self, as_numeric_frame(X), reset=False, dtype=_FLOATS)
 
 

@@ -23,6 +23,12 @@ def as_numeric_frame(X: Any) -> Any:
     return type(X)(values, columns=X.columns, copy=False)
 
 
+def values_under(X: Any, names: Any) -> Any:
+    """The array of a pandas DataFrame whose columns are exactly `names`, and otherwise None."""
+    matches = hasattr(X, "iloc") and X.ndim == 2 and X.columns.tolist() == names.tolist()
+    return X.to_numpy() if matches else None
+
+
 def without_gaps(labels: Any) -> Any:
     """Refuse pandas labels with a gap, which scikit-learn would meet with a TypeError."""
     if hasattr(labels, "isna") and np.any(labels.isna()):

@@ -83,7 +83,7 @@ class NumberReader:
         cells = self.table.cells[position]
         if pa.types.is_string(cells.type):
             glance = cells[:_GLANCE].to_pylist()
-            if glance[0] and not is_number(glance[0]):
+            if (glance[0] and not is_number(glance[0])) or "," in "".join(glance):
                 return None  # Arrow would find out only after trying every cell.
             dotted = [cell for cell in glance if "." in cell]
             in_doubt = self.table.decimal == "," or all(map(reads_either_way, dotted))
