@@ -70,7 +70,9 @@ def default_rows(tables: Mapping[str, list[Prepared]]) -> Iterator[list[str]]:
     sides = {spec: partial(neuroopt.NeuroClassifier, optimizer=spec) for spec in DEFAULT_SPECS}
     results = []
     for name in (*BUNDLED, *SMALL):
-        results.append(measure({"mlp": MLPClassifier, **sides}, tables[name][:5])[:, 0])
+        # On the smallest tables one round of folds varies by more than the methods differ.
+        splits = tables[name] if len(tables[name][0].X_train) < 200 else tables[name][:5]
+        results.append(measure({"mlp": MLPClassifier, **sides}, splits)[:, 0])
         yield [name, *(f"{accuracy:.1f}" for accuracy in results[-1])]
     yield ["mean", *(f"{accuracy:.1f}" for accuracy in np.mean(results, axis=0))]
 

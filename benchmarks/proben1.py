@@ -20,8 +20,9 @@ from neuroopt.data.preprocessing import Prepared, prepare
 from neuroopt.data.splits import Split
 
 ROWS = {"cancer1": (350, 175), "diabetes1": (384, 192), "heart1": (460, 230)}
+HYBRID = "de:scale_factor=0.4,crossover_rate=0.3,memory_size=50,archive_rate=4+lbfgs"
 GRID = {
-    "optimizer": ("pso", "de+lbfgs"),
+    "optimizer": ("pso", HYBRID),
     "hidden": (4, 16),
     "activation": ("tanh", "relu", "logistic"),
     "alpha": (0.3, 1.0, 3.0, 10.0),

@@ -43,6 +43,8 @@ def select_and_fit(
         return fit_network(X, y, n_classes, settings, **given), np.arange(X.shape[1])
     if given.get("start"):
         raise NeurooptError("a warm start cannot go with select, which may change the network.")
+    if settings.alpha is None:  # the final network keeps the penalty under which it was chosen
+        settings = replace(settings, alpha=defaults.alpha(*X.shape))
     rng = generator(settings.random_state)
     problem = _problem(X, y, n_classes, settings, sources, given, int(rng.integers(2**63)))
     result, interrupted = _search(problem, settings, rng)
@@ -73,11 +75,11 @@ def _problem(
     if hidden is None:
         hidden = defaults.hidden_layer_sizes(len(X), n_classes or y.shape[1])
     return SelectionProblem(
-        Scaling.fit(X, weights, level_flags=True).apply(X),
+        Scaling.of_inputs(X, weights, n_classes).apply(X),
         y,
         hidden,
         settings.activation,
-        defaults.alpha(*X.shape) if settings.alpha is None else settings.alpha,
+        settings.alpha or 0.0,
         select=settings.select,
         penalty=DEFAULT_PENALTY if settings.select_penalty is None else settings.select_penalty,
         task="classification" if n_classes else "regression",
