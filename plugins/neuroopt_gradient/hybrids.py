@@ -27,7 +27,7 @@ class EvolvedBackprop:
 
     needs_gradient: ClassVar[bool] = True
 
-    optimizer: Any = option("ga", "The population optimizer to evolve with.")  # noqa: RUF009
+    optimizer: Any = option("ga", "The population optimizer to evolve with.")
     population_size: int | None = option(10, "Its population; none keeps its own.", minimum=1)
     steps: int = option(10, "Backpropagation steps before a candidate is judged.", minimum=1)
     search_share: float = option(0.5, "The budget's share for evolving.", above=0, maximum=1)
