@@ -1,0 +1,276 @@
+"""Whole runs beside evosax, SciPy, pyswarms, PyGAD, EvoTorch and MetaPerceptron (extra `bench`).
+
+    python -m benchmarks.rivals [runs] [quality] [interfaces] [SHAPE...] [ga] [de] [pso] [aco]
+
+Names narrow it down: `runs wdbc de` gives one row. Rivals run in two processes in turn, one of
+them held to a single core (on Linux), because JAX has no other way to set its thread count.
+Every rival has a brief heat in both. The fastest then meets us in interleaved rounds, with one
+budget for all. Leads are in evaluations per second; losses are medians over the rounds' seeds.
+"""
+
+import functools
+import math
+import multiprocessing
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
+from typing import NamedTuple
+
+import neuroopt
+from benchmarks import interfaces
+from benchmarks import rival_runners as runners
+from benchmarks.evaluator import SHAPES, hold_to_one_core
+from benchmarks.rival_runners import RIVALS, Run
+from benchmarks.timing import print_table
+from benchmarks.workloads import OTHER_SHAPES, WORKLOADS
+
+SAME_VARIANT = {
+    "ga": f"ga:tournament_size={runners.TOURNAMENT},elites={runners.ELITES},mutation_rate=1,"
+    f"mutation_scale={runners.MUTATION_STEP},mutation_decay=0,adaptive=false",
+    "de": f"de:mutation=best/1,adaptive=false,scale_factor={runners.SCALE_FACTOR},"
+    f"crossover_rate={runners.CROSSOVER_RATE}",
+    "pso": f"pso:inertia={runners.INERTIA},inertia_fall=0,cognitive={runners.PULL},"
+    f"social={runners.PULL},velocity_limit=none",
+    "aco": "aco:min_deviation=0,locality=0.5,deviation_scale=1",
+}
+LIBRARIES = ["evosax", "SciPy", "pyswarms", "PyGAD", "EvoTorch", "MetaPerceptron"]
+EVALUATIONS, ROUNDS = 20_000, 3
+HEAT_SECONDS, FINAL_SECONDS = 0.05, 0.15
+NEAR = 0.75
+# The rivals' other algorithms end with higher losses: `quality sep-cma snes ga de pso` shows it.
+QUALITY_RIVALS = ["pgpe"]
+OURS_FOR_QUALITY = ["es", "de"]
+# A budget gets no more seeds if the first ends this many times above the target.
+BUDGET_STEP, HOPELESS = 1.3, 10
+
+
+def enter_worker(folder: str, one_core: bool) -> None:
+    if one_core:
+        hold_to_one_core()
+        os.environ["OMP_NUM_THREADS"] = "1"  # for PyTorch, which is yet to load
+    os.chdir(folder)  # pyswarms leaves a log there
+
+
+@functools.lru_cache(1)
+def arena(shape: str) -> runners.Arena:
+    return runners.Arena(SHAPES[shape])
+
+
+def choose_evaluators(shape: str) -> None:
+    for name in ("jax_loss", "torch_loss", "numpy_loss"):
+        getattr(arena(shape), name)
+
+
+def compile_rival(shape: str, algorithm: str) -> float:
+    return runners.compile_evosax(arena(shape), *RIVALS[algorithm]["evosax"].args)
+
+
+@functools.cache
+def warmed_up(algorithm: str, library: str) -> Callable[..., Run]:
+    """The runner, after a tiny run in which its library loads."""
+    if library != "evosax":
+        RIVALS[algorithm][library](runners.Arena(OTHER_SHAPES["population 10"]), 2, 0)
+    return RIVALS[algorithm][library]
+
+
+def run_rival(shape: str, algorithm: str, library: str, generations: int, seed: int) -> Run:
+    return warmed_up(algorithm, library)(arena(shape), generations, seed)
+
+
+class Entrant(NamedTuple):
+    """One library's algorithm on one shape, in one of the two processes."""
+
+    shape: str
+    algorithm: str
+    library: str
+    cores: str
+    worker: ProcessPoolExecutor
+
+    def __call__(self, generations: int, seed: int = 0) -> Run:
+        run = self.worker.submit(run_rival, *self[:3], generations, seed).result()
+        if self.cores != "one core" and self.library in ("SciPy", "pyswarms", "PyGAD"):
+            time.sleep(0.12)  # OpenBLAS's threads spin for about 0.1 s
+        return run
+
+    def heat(self) -> float:
+        """Evaluations per second in a brief run."""
+        run = self(2)
+        if run.seconds < HEAT_SECONDS / 2:
+            run = self(generations_for(self.shape, HEAT_SECONDS * rate([run])))
+        return rate([run])
+
+    def __str__(self) -> str:
+        return f"{self.library}, {self.cores}"
+
+
+def run_ours(problem: neuroopt.NetworkProblem, spec: object, evaluations: int, seed: int) -> Run:
+    """All of `minimize`, argument checks and start population included."""
+    began = time.perf_counter()
+    result = neuroopt.minimize(problem, spec, evaluations, seed=seed)
+    return Run(result.n_evals, time.perf_counter() - began, result.fun)
+
+
+def rate(runs: list[Run]) -> float:
+    return statistics.median(run.evaluations / run.seconds for run in runs)
+
+
+def loss(runs: list[Run]) -> float:
+    return statistics.median(run.loss for run in runs)
+
+
+def generations_for(shape: str, evaluations: float) -> int:
+    wanted = round(min(evaluations, EVALUATIONS) / SHAPES[shape].population)
+    return min(max(wanted, 4), runners.MOST_GENERATIONS)
+
+
+class Contest:
+    """Races, and what they leave for the later tables."""
+
+    def __init__(self, workers: dict[str, ProcessPoolExecutor]) -> None:
+        self.workers = workers
+        self.shape: str | None = None
+        self.rates: dict[tuple[str, str], dict[str, float]] = {}
+        self.compile_seconds: dict[tuple[str, str], float] = {}
+        self.leads: dict[tuple[str, str], tuple[float, float]] = {}
+
+    def entrants(self, shape: str, algorithm: str) -> list[Entrant]:
+        if shape != self.shape:
+            self.shape = shape
+            for worker in self.workers.values():
+                worker.submit(choose_evaluators, shape).result()
+        if "evosax" in RIVALS[algorithm]:  # both at once, each on about one core
+            jobs = [w.submit(compile_rival, shape, algorithm) for w in self.workers.values()]
+            self.compile_seconds[shape, algorithm] = min([job.result() for job in jobs])
+        places = self.workers.items()
+        return [Entrant(shape, algorithm, name, *at) for name in RIVALS[algorithm] for at in places]
+
+    def race(self, shape: str, algorithm: str) -> list[str]:
+        rates = {entrant: entrant.heat() for entrant in self.entrants(shape, algorithm)}
+        first, second = sorted(rates, key=rates.get, reverse=True)[:2]
+        generations = generations_for(shape, FINAL_SECONDS * rates[first])
+        if rates[second] > NEAR * rates[first]:  # too close for a heat to tell
+            rates |= {side: rate([side(generations)]) for side in (first, second)}
+        rival = max(first, second, key=rates.get)
+        problem, size = SHAPES[shape].problem(), SHAPES[shape].population
+        specs = SAME_VARIANT[algorithm], algorithm
+        ours = [neuroopt.resolve("optimizer", spec, population_size=size) for spec in specs]
+
+        runs = {side: [] for side in (rival, *ours)}
+        for seed in range(ROUNDS):
+            runs[rival].append(rival(generations, seed))
+            run_ours(problem, ours[0], 2 * size, seed)  # wakes the threads
+            for side in ours:
+                runs[side].append(run_ours(problem, side, generations * size, seed))
+
+        rates[rival] = rate(runs[rival])
+        self.rates[shape, algorithm] = {e.library: rates[e] for e in sorted(rates, key=rates.get)}
+        leads = self.leads[shape, algorithm] = tuple(rate(runs[s]) / rates[rival] for s in ours)
+        return [
+            *(shape, algorithm, f"{generations * size:,}", f"{rate(runs[ours[0]]):,.0f}"),
+            *(f"{rates[rival]:,.0f} ({rival})", *(f"{lead:.2f}x" for lead in leads)),
+            *(f"{loss(runs[side]):.3g}" for side in (ours[0], rival, ours[1])),
+        ]
+
+    def mean_leads(self) -> Iterator[list[str]]:
+        for title, shapes in (("the four workloads", WORKLOADS), ("other shapes", OTHER_SHAPES)):
+            for algorithm in ("ga", "de", "pso"):
+                leads = [self.leads.get((shape, algorithm)) for shape in shapes]
+                if all(leads):
+                    means = map(statistics.geometric_mean, zip(*leads, strict=True))
+                    yield [title, algorithm, *(f"{mean:.2f}x" for mean in means)]
+
+    def all_rates(self) -> Iterator[list[str]]:
+        for race, rates in self.rates.items():
+            cells = [f"{rates[name]:,.0f}" if name in rates else "" for name in LIBRARIES]
+            compiling = self.compile_seconds.get(race)
+            yield [*race, *cells, f"{compiling:.1f}" if compiling else ""]
+
+    def times_to_quality(self, shape: str, algorithms: list[str]) -> Iterator[list[str]]:
+        """For each library, how soon we have the final loss of its best algorithm."""
+        generations, problem = EVALUATIONS // SHAPES[shape].population, SHAPES[shape].problem()
+        entrants = [each for name in algorithms for each in self.entrants(shape, name)]
+        entrants = [each for each in entrants if each.library != "MetaPerceptron"]  # takes minutes
+        # A loss does not depend on timing, so the two processes share this work.
+        pairs = zip(entrants[::2], entrants[1::2], strict=True)
+        jobs = {
+            pair: pair[turn % 2].worker.submit(run_rival, *pair[0][:3], generations, 0)
+            for turn, pair in enumerate(pairs)
+        }
+        worst_first = sorted(jobs, key=lambda pair: -jobs[pair].result().loss)
+        for pair in {pair[0].library: pair for pair in worst_first}.values():
+            rival = max(pair, key=Entrant.heat)
+            timed = [rival(generations, seed) for seed in range(1, ROUNDS)]
+            target, seconds = loss([jobs[pair].result(), *timed]), min(run.seconds for run in timed)
+            needed, ours = time_to_reach(problem, target, 2 * seconds)
+            yield [
+                *(shape, f"{rival.algorithm} ({rival})", f"{target:.2g}", f"{seconds:.3f}"),
+                *(ours, f"{needed:.3f}", f"{needed / seconds:.0%}"),
+            ]
+
+
+def time_to_reach(problem: neuroopt.Problem, target: float, limit: float) -> tuple[float, str]:
+    """The shortest whole runs, within `limit` seconds, whose median loss is at most `target`.
+
+    Our optimizers spread their schedules over the budget, so growing budgets are tried in turn.
+    """
+    best = math.inf, "none"
+    for spec in OURS_FOR_QUALITY:
+        budget, seconds = EVALUATIONS // 4, 0.0
+        while BUDGET_STEP * seconds < min(limit, best[0]):
+            budget = round(budget * BUDGET_STEP, -2)
+            runs = [run_ours(problem, spec, budget, 0)]
+            if runs[0].loss < HOPELESS * target:
+                runs += [run_ours(problem, spec, budget, seed) for seed in range(1, ROUNDS)]
+            seconds = statistics.median(run.seconds for run in runs)
+            if loss(runs) <= target:
+                best = min(best, (seconds, f"`{spec}`, {budget:,.0f}"))
+    return best
+
+
+def print_races(contest: Contest, shapes: list[str], algorithms: list[str]) -> None:
+    # MetaPerceptron's ant colony takes seconds per generation on a larger network.
+    races = [(s, a) for s in shapes for a in algorithms if a != "aco" or s == "wdbc"]
+    header = ["shape", "algorithm", "evaluations", "ours per s", "fastest rival per s", "lead"]
+    header += ["lead of our defaults", "loss: ours", "the rival's", "our defaults'"]
+    print_table(header, (contest.race(*race) for race in races))
+    print_table(["geometric mean", "algorithm", "lead", "of our defaults"], contest.mean_leads())
+    print_table(["per s", "algorithm", *LIBRARIES, "evosax compiles, s"], contest.all_rates())
+
+
+def main(names: list[str]) -> None:
+    parts = ["runs", "quality", "interfaces"]
+    known = [*parts, *SHAPES, *RIVALS]
+    for name in set(names) - set(known):
+        sys.exit(f"unknown name {name!r}. {neuroopt.suggest(name, known)}")
+
+    def chosen(options, usual=None):
+        return [option for option in options if option in names] or list(usual or options)
+
+    print(", ".join(f"{name} {version(name)}" for name in [*LIBRARIES, "jax", "torch"]), end="\n\n")
+    spawn = multiprocessing.get_context("spawn")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, spawn, enter_worker, (folder, True)) as one_core,
+        ProcessPoolExecutor(1, spawn, enter_worker, (folder, False)) as all_cores,
+    ):
+        contest = Contest({"one core": one_core, "all cores": all_cores})
+        if "runs" in chosen(parts):
+            print_races(contest, chosen(SHAPES), chosen(SAME_VARIANT))
+        if "quality" in chosen(parts):
+            header = [f"{EVALUATIONS:,} evaluations", "best rival", "its loss", "its time, s"]
+            rivals, shapes = chosen(RIVALS, QUALITY_RIVALS), chosen(SHAPES, ["wdbc", "digits"])
+            print_table(
+                [*header, "ours, evaluations", "s", "share of the rival's time"],
+                (row for shape in shapes for row in contest.times_to_quality(shape, rivals)),
+            )
+    if "interfaces" in chosen(parts):
+        interfaces.main()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
