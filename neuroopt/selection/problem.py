@@ -86,7 +86,7 @@ class SelectionProblem:
         self.space: Space = self._genes.space
         self.backend = whole.backend
 
-        splits = self._splits(whole, _labels("groups", groups, len(self._X)))
+        splits = self._splits(whole, groups)
         self._folds: dict[str, list[tuple[NetworkProblem, NetworkProblem]]] = {
             name: [
                 (
@@ -156,13 +156,15 @@ class SelectionProblem:
         keywords = self._keywords | changes | {"sample_weight": self._weights[rows]}
         return NetworkProblem(self._X[rows][:, columns], self._y[rows], **keywords)
 
-    def _splits(self, whole: NetworkProblem, groups: Array) -> list[Split]:
+    def _splits(self, whole: NetworkProblem, groups: ArrayLike | None) -> list[Split]:
         rows, rng = np.flatnonzero(self._weights), np.random.default_rng(self._seed)
         y = np.arange(len(self._X)) if whole.classes is None else whole.evaluator.targets.y
         if len(rows) > MAX_ROWS:
             rows = np.sort(rng.choice(rows, MAX_ROWS, replace=False))
+        if groups is not None:
+            groups = _labels("groups", groups, len(self._X))[rows]
         name = "the table to select on"
-        table = Dataset(rows[:, None], y[rows], whole.task, name=name, groups=groups[rows])
+        table = Dataset(rows[:, None], y[rows], whole.task, name=name, groups=groups)
         return [Split(rows[train], rows[test]) for train, test in kfold(table, _FOLDS, rng)]
 
 
