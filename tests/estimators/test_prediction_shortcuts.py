@@ -1,0 +1,28 @@
+"""Prediction's quick ways give what the plain way does."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+from neuroopt import NeuroClassifier
+
+X = np.random.default_rng(0).normal(size=(6_000, 3)).astype(np.float32)
+FRAME = pd.DataFrame(X, columns=list("abc"))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return NeuroClassifier((40,), max_evals=50, random_state=0).fit(FRAME[:99], X[:99].argmax(1))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "Float64", object])
+def test_a_frame_of_many_blocks_gives_the_formulas_answer(model, dtype):
+    (first, second), (first_bias, second_bias) = model.coefs_, model.intercepts_
+    expected = softmax(np.maximum(X @ first + first_bias, 0) @ second + second_bias, axis=1)
+    np.testing.assert_allclose(model.predict_proba(FRAME.astype(dtype)), expected, rtol=1e-10)
+
+
+def test_columns_in_another_order_are_refused(model):
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(FRAME[list("bac")])
