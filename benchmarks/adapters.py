@@ -21,7 +21,7 @@ import neuroopt
 from benchmarks.timing import print_table
 from neuroopt_adapters import for_mealpy, for_nevergrad
 
-CPU_SECONDS = 5
+CPU_SECONDS = 3
 BUDGETS = {"mealpy": 503, "nevergrad": 103}
 NEVERGRAD_STRIDE = 4
 WELL_KNOWN = "NGOpt NgIohTuned CMA DiagonalCMA DE TwoPointsDE PSO OnePlusOne TBPSA Cobyla Powell"

@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +20,10 @@ _PLANNED_EVALS = 20_000
 
 @dataclass(frozen=True)
 class Nevergrad(Adapter):
-    """Any of Nevergrad's optimizers by name, as in nevergrad:algorithm=TwoPointsDE."""
+    """Any of Nevergrad's optimizers by name, as in nevergrad:algorithm=NGOpt."""
 
-    algorithm: str = option("NGOpt", "A name in nevergrad.optimizers.registry.")
+    # Not NGOpt: for a network it picks COBYLA, which is far too slow with hundreds of genes.
+    algorithm: str = option("TwoPointsDE", "A name in nevergrad.optimizers.registry.")
     population_size: int | None = option(
         None,
         "Points asked for at once (num_workers); by default a generation, or else one.",
@@ -43,7 +45,9 @@ class Nevergrad(Adapter):
     def _factory(self) -> Any:
         return look_up("Nevergrad", self.algorithm, algorithms())
 
-    def _spend_one_budget(self, box: Box, draw: Any, rng: np.random.Generator) -> None:
+    def _spend_one_budget(
+        self, box: Box, draw: Callable[[int], Array], rng: np.random.Generator
+    ) -> None:
         budget = box.objective.remaining
         if budget == math.inf:
             budget = box.objective.remaining_iterations * (self.population_size or 1)
@@ -61,7 +65,7 @@ class Nevergrad(Adapter):
             with contained(rng):
                 asked = [array.spawn_child(point) for point in start if has_population]
             for _ in range(budget):
-                with contained(rng):
+                with contained(rng), _seeded_fmin():
                     for candidate, value in zip(asked, values.tolist(), strict=False):
                         optimizer.tell(candidate, value)
                     asked = [optimizer.ask() for _ in range(batch)]
@@ -92,6 +96,24 @@ def _parametrization(box: Box, first: Array, rng: np.random.Generator) -> Any:
 def _generation_size(optimizer: Any) -> int:
     """The population of a DE or PSO (`llambda`) or of a CMA-ES (`_popsize`)."""
     return int(getattr(optimizer, "llambda", None) or getattr(optimizer, "_popsize", None) or 1)
+
+
+@contextmanager
+def _seeded_fmin() -> Iterator[None]:
+    """CmaFmin2, which NGOpt often picks, calls cma.fmin, which would seed itself by the clock."""
+    cma = library("cma")
+    fmin = cma.fmin
+
+    def seeded(function: Any, x0: Any, sigma0: Any, options: Any = None, **others: Any) -> Any:
+        private = np.random.RandomState(np.random.randint(2**31))  # noqa: NPY002
+        options = {"seed": np.nan, "randn": private.randn, **(options or {})}
+        return fmin(function, x0, sigma0, options, **others)
+
+    cma.fmin = seeded  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        cma.fmin = fmin  # type: ignore[attr-defined]
 
 
 def _end_threads(optimizer: Any) -> None:

@@ -19,6 +19,7 @@ ADAPTERS = [
     "cma",
     "cma:diagonal=true",
     "nevergrad:algorithm=TwoPointsDE",
+    "nevergrad:algorithm=CmaFmin2",  # seeds itself by the clock
     "nevergrad:algorithm=Powell",  # waits in a thread
     "nevergrad:algorithm=LognormalDiscreteOnePlusOne",  # draws from np.random
     "mealpy:algorithm=OriginalGWO,population_size=10",

@@ -15,10 +15,11 @@ X = np.random.default_rng(0).normal(size=(40, 2))
 Y = np.arange(40) % 2
 # Required options, and small budgets for the libraries that spend long on each point.
 SPECS = {
+    "nevergrad": "nevergrad:algorithm=OnePlusOne",
     "cost": "cost:matrix=[[0,1],[5,0]]",
     "mealpy": "mealpy:algorithm=OriginalPSO,population_size=10",
 }
-BUDGETS = {"cma": 200, "dual_annealing": 200, "mealpy": 400, "nevergrad": 100}
+BUDGETS = {"cma": 200, "dual_annealing": 200, "mealpy": 400, "nevergrad": 150}
 BUNDLED = [
     entry
     for entry in installed().entries
