@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 from neuroopt.api import DEFAULT_MAX_EVALS
 from neuroopt.core.chain import Chain
 from neuroopt.core.objective import Optimizer
+from neuroopt.core.space import Array
 from neuroopt.registry import options_of, resolve
 
 # Past this many rows the default budget stops growing with the table, until it meets the floor.
@@ -15,30 +17,54 @@ _FEWEST_EVALS = 500
 _BATCHED_ROWS = 5_000
 
 
-def hidden_layer_sizes(n_rows: int, n_outputs: int) -> tuple[int, ...]:
+class Shape(NamedTuple):
+    """The size of a table. A regression has no classes, and a classification one target."""
+
+    n_rows: int
+    n_inputs: int
+    n_classes: int
+    n_targets: int
+
+    @classmethod
+    def of(cls, X: Array, y: Array, n_classes: int) -> Self:
+        """The shape of inputs with their class positions or targets."""
+        return cls(len(X), X.shape[1], n_classes, y.size // len(y))
+
+    @property
+    def is_demanding(self) -> bool:
+        """With many classes, and rows to learn them from, the search is the limit, not noise."""
+        return self.n_classes >= 4 and self.n_rows >= 500
+
+
+def hidden_layer_sizes(shape: Shape) -> tuple[int, ...]:
     """One layer. A search without gradients pays for every weight, so it is a narrow one."""
-    return (24,) if n_outputs <= 12 or n_rows < 5_000 else (64,)
+    if max(shape.n_classes, shape.n_targets) > 12 and shape.n_rows >= 5_000:
+        return (64,)
+    return (40,) if shape.is_demanding else (24,)
 
 
-def alpha(n_rows: int, n_inputs: int) -> float:
+def alpha(shape: Shape) -> float:
     """The L2 penalty. Every input is one more way to fit noise, so it grows with their number.
 
-    A handful of rows, such as XOR's four, must still be able to outweigh it.
+    A handful of rows, such as XOR's four, must still be able to outweigh it. The loss is a mean
+    over the targets, while the penalty is a sum over their weights.
     """
-    return min(4.0, 0.15 * n_inputs, n_rows**1.5 / 400)
+    usual = min(4.0, 0.15 * shape.n_inputs, shape.n_rows**1.5 / 400)
+    return float(usual / (2 if shape.is_demanding else shape.n_targets**0.5))
 
 
-def max_evals(optimizer: Optimizer, n_rows: int, n_weights: int) -> int:
+def max_evals(optimizer: Optimizer, shape: Shape, n_weights: int) -> int:
     """A budget that suits the kind of optimizer, and shrinks on a large table."""
-    if _needs_gradient(optimizer):
+    if needs_gradient(optimizer):
         evals = 3_000.0
     elif "batch_size" in options_of(optimizer):
         # About the same time per row for any network: handling a genome costs as much as 700
         # weights do. A tiny table gets more, or it would see too few generations.
-        evals = max(2_000, 8e6 / (n_weights + 700)) * (1 + 60 / max(n_rows, 60))
+        evals = max(2_000, _effort(shape) * 8e6 / (n_weights + 700))
+        evals *= 1 + 60 / max(shape.n_rows, 60)
     else:
         evals = DEFAULT_MAX_EVALS
-    return max(_FEWEST_EVALS, math.ceil(evals * min(1, _LARGE_TABLE / n_rows)))
+    return max(_FEWEST_EVALS, math.ceil(evals * min(1, _LARGE_TABLE / shape.n_rows)))
 
 
 def for_table(optimizer: Optimizer, n_rows: int) -> Optimizer:
@@ -49,12 +75,22 @@ def for_table(optimizer: Optimizer, n_rows: int) -> Optimizer:
         first, second = (for_table(stage, n_rows) for stage in (optimizer.first, optimizer.second))
         return replace(optimizer, first=first, second=second)
     options = options_of(optimizer)
-    if "population_size" not in options or "batch_size" in options or _needs_gradient(optimizer):
+    if "population_size" not in options or "batch_size" in options or needs_gradient(optimizer):
         return optimizer
     return resolve("optimizer", "minibatch", optimizer=optimizer)
 
 
-def _needs_gradient(optimizer: Optimizer) -> bool:
+def needs_gradient(optimizer: Optimizer) -> bool:
+    """Whether the optimizer, or any stage of it, calls for gradients."""
     if isinstance(optimizer, Chain):
-        return _needs_gradient(optimizer.first) or _needs_gradient(optimizer.second)
+        return needs_gradient(optimizer.first) or needs_gradient(optimizer.second)
     return getattr(optimizer, "needs_gradient", False)
+
+
+def _effort(shape: Shape) -> float:
+    """Time goes where it buys held-out quality. One boundary between two classes is soon found."""
+    if not shape.n_classes:
+        return 1.8
+    if shape.n_classes == 2:
+        return 0.7
+    return 1.5 if shape.is_demanding else 1.0

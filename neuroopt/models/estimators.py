@@ -1,22 +1,22 @@
 """scikit-learn estimators: a thin layer over `select_and_fit`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights, finite_numbers
 from neuroopt.models import nested
-from neuroopt.models.fitting import Settings, class_weights
+from neuroopt.models.fitting import class_weights
 from neuroopt.models.frames import as_numeric_frame, values_under, without_gaps
 from neuroopt.models.selecting import select_and_fit
+from neuroopt.models.settings import Settings
 
 _WITH_OPTIONS = ("optimizer", "loss", "backend")
 _FLOATS = (np.float64, np.float32)
@@ -90,6 +90,8 @@ class _NeuroEstimator(BaseEstimator):
 
     def _train(self, X: Array, y: Array, n_classes: int, **given: Any) -> Self:
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        if settings.random_state is None:  # so that np.random.seed works, as in scikit-learn
+            settings = replace(settings, random_state=check_random_state(None))
         start = getattr(self, "network_", None)
         fit, self.selected_inputs_ = select_and_fit(X, y, n_classes, settings, start=start, **given)
         self.network_ = fit.network
@@ -132,10 +134,12 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
         optimizer: A spec such as `"de:population_size=30"`, or an object.
         hidden_layer_sizes: Units per hidden layer. None is one layer, sized to the table.
         activation: "relu", "tanh", "logistic" or "identity".
-        loss: A spec, an object, or your own `function(y_true, y_pred)`; lower is better.
+        loss: A spec, an object, or your own `function(y_true, y_pred)`; lower is better. For
+            one without a gradient, such as "f1", cross-entropy gets the first half of the budget.
         alpha: The L2 penalty, as in scikit-learn's MLP. None is chosen from the table.
         max_evals: The budget, in passes of one genome over the training rows.
-        max_time: The budget in seconds. With neither limit, the table's size sets one.
+        max_iter: The budget on the scale of scikit-learn's MLP: 200 is the default budget.
+        max_time: The budget in seconds. Without any limit, the table's size sets one.
         early_stopping: Hold out `validation_fraction` of the rows, keep the network that does
             best on them, and stop after `patience` evaluations without a better one.
         select: Some of "inputs,units,activation", to choose those first by `select_optimizer`
@@ -158,6 +162,7 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
         loss: Any = "log_loss",
         alpha: float | None = None,
         max_evals: int | None = None,
+        max_iter: int | None = None,
         max_time: float | None = None,
         early_stopping: bool = False,
         validation_fraction: float = Settings.validation_fraction,
@@ -214,10 +219,16 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
             return np.log(self.predict_proba(X))
 
     def _class_weights(self, positions: Array, weights: Array) -> Array:
-        if isinstance(self.class_weight, Mapping):
-            wanted, known = dict(self.class_weight), self.classes_
-            return compute_class_weight(wanted, classes=known, y=known)[positions]
-        return class_weights(positions, len(self.classes_), self.class_weight, weights)
+        wanted, known = self.class_weight, self.classes_.tolist()
+        if not isinstance(wanted, Mapping):
+            return class_weights(positions, len(known), wanted, weights)
+        # A fold may lack a rare class, so a strange label is a mistake only if one is left out.
+        if set(wanted) - set(known) and set(known) - set(wanted):
+            raise NeurooptError(f"class_weight names {list(wanted)}, but the classes are {known}.")
+        factors = finite_numbers("class_weight", [wanted.get(c, 1) for c in known], np.float64)
+        if factors.min() < 0 or not factors.any():
+            raise NeurooptError("class_weight must not be negative, nor zero for all classes.")
+        return factors[positions]
 
     def _encode(self, labels: Array) -> Array:
         """Set `classes_`, which a warm start keeps, and return each label's position there."""
@@ -258,6 +269,7 @@ class NeuroRegressor(MultiOutputMixin, RegressorMixin, _NeuroEstimator):
         loss: Any = "squared_error",
         alpha: float | None = None,
         max_evals: int | None = None,
+        max_iter: int | None = None,
         max_time: float | None = None,
         early_stopping: bool = False,
         validation_fraction: float = Settings.validation_fraction,

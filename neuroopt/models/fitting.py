@@ -1,47 +1,25 @@
 """From a table of numbers to a trained network, without importing scikit-learn."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neuroopt.api import NetworkProblem, minimize
+from neuroopt.api import minimize
 from neuroopt.core.errors import NeurooptError, check_count
-from neuroopt.core.losses import Loss, SquaredError, tasks_of
+from neuroopt.core.losses import Loss
 from neuroopt.core.space import Array
-from neuroopt.core.targets import check_row_weights, encode_targets
+from neuroopt.core.targets import check_row_weights
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.splits import holdout
 from neuroopt.models import defaults
 from neuroopt.models.dense import DenseNetwork
 from neuroopt.models.monitoring import RecordedValidation, Search, watching
-from neuroopt.models.scaling import InOwnUnits, Scaling, fold, unfold
+from neuroopt.models.scaled_table import Rows, ScaledTable
+from neuroopt.models.settings import Settings
 from neuroopt.registry import resolve
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How to train. `NeuroClassifier` describes each field; None is chosen from the table."""
-
-    optimizer: Any = "es"
-    hidden_layer_sizes: int | Iterable[int] | None = None
-    activation: str = "relu"
-    loss: Any = None
-    alpha: float | None = None
-    max_evals: int | None = None
-    max_time: float | None = None
-    early_stopping: bool = False
-    validation_fraction: float = 0.2
-    patience: int = 2000
-    select: Any = None
-    select_optimizer: Any = "ga"
-    select_penalty: float | None = None
-    select_evals: int | None = None
-    backend: Any = None
-    random_state: Any = None
-    verbose: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,77 +39,6 @@ class Fit:
     backend: str | None
     training_curve: Array = field(repr=False)
     validation_curve: Array | None = field(repr=False)
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Inputs, class positions or `(rows, outputs)` targets, and a weight per row."""
-
-    X: Array
-    y: Array
-    weights: Array
-
-    def take(self, rows: Array) -> "Rows":
-        """A copy of some of the rows."""
-        return Rows(self.X[rows], self.y[rows], self.weights[rows])
-
-
-class ScaledTable:
-    """Training rows with their scaling: it makes problems, and turns genomes into networks."""
-
-    def __init__(
-        self, rows: Rows, n_classes: int, settings: Settings, labels: ArrayLike | None = None
-    ) -> None:
-        self.rows, self.n_classes, self.settings, self.labels = rows, n_classes, settings, labels
-        self.inputs = Scaling.fit(rows.X, rows.weights, level_flags=True)
-        self.outputs = None if n_classes else Scaling.fit(rows.y, rows.weights)
-        self.loss = self._resolve_loss()
-
-    def problem(self, rows: Rows, hidden: int | Iterable[int], alpha: float) -> NetworkProblem:
-        """The problem of fitting `rows`, scaled like the training rows."""
-        problem = NetworkProblem(
-            self.inputs.apply(rows.X),
-            self.outputs.apply(rows.y) if self.outputs else rows.y,
-            hidden,
-            self.settings.activation,
-            self.loss,
-            alpha,
-            # Weights that sum to 1, or to a population, must not change the penalty's strength.
-            sample_weight=rows.weights / rows.weights.mean(),
-            task="classification" if self.n_classes else "regression",
-            classes=np.arange(self.n_classes) if self.n_classes else None,
-            backend=self.settings.backend,
-        )
-        if self.n_classes and self.labels is not None:
-            # Set afterwards, because the problem would sort them and so reorder the outputs.
-            evaluator = problem.evaluator
-            evaluator.targets = replace(evaluator.targets, classes=np.asarray(self.labels))
-        return problem
-
-    def network(self, problem: NetworkProblem, genome: Array) -> DenseNetwork:
-        """A genome as a network on raw values."""
-        scaled = DenseNetwork(*problem.unpack(genome), self.settings.activation)
-        return fold(scaled, self.inputs, self.outputs)
-
-    def genome(self, problem: NetworkProblem, network: DenseNetwork) -> Array:
-        """The inverse of `network`."""
-        sizes = (len(network.coefs[0]), *map(len, network.intercepts))
-        if (sizes, network.activation) != (problem.network.sizes, problem.network.activation):
-            raise NeurooptError(
-                f"a warm start cannot turn the {network.activation} network {sizes} into the "
-                f"{problem.network.activation} network {problem.network.sizes}."
-            )
-        scaled = unfold(network, self.inputs, self.outputs)
-        return problem.space.clip(problem.network.pack(scaled.coefs, scaled.intercepts))
-
-    def _resolve_loss(self) -> Loss:
-        usual = "log_loss" if self.n_classes else "squared_error"
-        loss: Loss = resolve("loss", usual if self.settings.loss is None else self.settings.loss)
-        if not self.outputs or type(loss) is SquaredError or "regression" not in tasks_of(loss):
-            return loss
-        scaled = self.outputs.apply(self.rows.y)
-        targets = encode_targets(scaled, self.rows.weights, "regression", None)
-        return InOwnUnits(loss, self.outputs, targets)
 
 
 def fit_network(
@@ -154,20 +61,68 @@ def fit_network(
     targets = y if n_classes else np.asarray(y, float).reshape(len(y), -1)
     rows = Rows(X, targets, check_row_weights(sample_weight, len(X)))
     training, held_out = _split(rows, n_classes, groups, settings, rng)
-    table = ScaledTable(training, n_classes, settings, labels)
+    table = ScaledTable(training, n_classes, labels, warm=start is not None)
+    loss, _ = table.loss(settings.loss)
+    if n_classes and not start and _needs_smooth_start(loss, settings):
+        return _search_after_cross_entropy(table, held_out, settings, rng)
+    return _search(table, held_out, settings, start, rng)
 
-    n_rows, hidden = len(training.X), settings.hidden_layer_sizes
+
+def _needs_smooth_start(loss: Loss, settings: Settings) -> bool:
+    if hasattr(loss, "gradient") or settings.max_evals == 1:
+        return False
+    # An optimizer that needs gradients is about to refuse this loss, and should do so at once.
+    return not defaults.needs_gradient(resolve("optimizer", settings.optimizer))
+
+
+def _search_after_cross_entropy(
+    table: ScaledTable, held_out: Rows | None, settings: Settings, rng: np.random.Generator
+) -> Fit:
+    """A metric is flat between its steps, so cross-entropy gets the first half of the budget."""
+    evals, seconds = settings.max_evals, settings.max_time
+    if evals is not None:
+        evals = check_count("max_evals", evals)
+    if isinstance(seconds, Real) and seconds > 0:  # the run reports any other value
+        settings = replace(settings, max_time=seconds / 2)
+    smooth = replace(settings, loss=None, max_evals=evals and evals // 2)
+    first = _search(table, held_out, smooth, None, rng)
+    interrupted = first.stop_reason == "interrupted"
+    rest = replace(settings, max_evals=1 if interrupted else evals and evals - first.n_evals)
+    fit = _search(table, held_out, rest, first.network, rng)
+    offset = np.array([first.n_evals, 0])
+    return replace(
+        fit,
+        n_evals=first.n_evals + fit.n_evals,
+        n_iter=first.n_iter + fit.n_iter,
+        seconds=first.seconds + fit.seconds,
+        stop_reason="interrupted" if interrupted else fit.stop_reason,
+        training_curve=fit.training_curve + offset,
+        validation_curve=None if fit.validation_curve is None else fit.validation_curve + offset,
+    )
+
+
+def _search(
+    table: ScaledTable,
+    held_out: Rows | None,
+    settings: Settings,
+    start: DenseNetwork | None,
+    rng: np.random.Generator,
+) -> Fit:
+    """One run of the optimizer."""
+    loss, usual_alpha = table.loss(settings.loss)
+    hidden = settings.hidden_layer_sizes
     if hidden is None and start:
         hidden = start.hidden_layer_sizes
     elif hidden is None:
-        hidden = defaults.hidden_layer_sizes(n_rows, n_classes or targets.shape[1])
-    alpha = defaults.alpha(*training.X.shape) if settings.alpha is None else settings.alpha
-    problem = table.problem(training, hidden, alpha)
-    validation = RecordedValidation(table.problem(held_out, hidden, 0)) if held_out else None
-    optimizer, max_evals = resolve("optimizer", settings.optimizer), settings.max_evals
-    if max_evals is None and settings.max_time is None:
-        max_evals = defaults.max_evals(optimizer, n_rows, problem.space.dimension)
-    search = Search(defaults.for_table(optimizer, n_rows))
+        hidden = defaults.hidden_layer_sizes(table.shape)
+    alpha = usual_alpha if settings.alpha is None else settings.alpha
+    problem = table.problem(table.rows, hidden, loss, alpha, settings)
+    validation = None
+    if held_out:
+        validation = RecordedValidation(table.problem(held_out, hidden, loss, 0, settings))
+    optimizer = resolve("optimizer", settings.optimizer)
+    max_evals = settings.budget(defaults.max_evals(optimizer, table.shape, problem.space.dimension))
+    search = Search(defaults.for_table(optimizer, table.shape.n_rows))
 
     with watching(validation, settings.verbose) as callback:
         result = minimize(

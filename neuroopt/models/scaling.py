@@ -6,38 +6,61 @@ from typing import Self
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.core.losses import Loss
 from neuroopt.core.space import Array
-from neuroopt.core.targets import Targets
 from neuroopt.models.dense import DenseNetwork
 
 _BLOCK_CELLS = 1 << 16
+_SAMPLED_ROWS = 1_000
+# Training is in float32, which a value many more deviations out would overflow.
+_FARTHEST = 1e5
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Each column becomes `(value - center) / scale`. A constant column has a scale of 0."""
+    """Each column becomes `(value - center) / scale`. A constant column has a scale of 0.
+
+    A `basis`, `(columns, directions)` with orthogonal directions, then combines the columns.
+    """
 
     center: Array
     scale: Array
+    basis: Array | None = None
 
     @classmethod
-    def fit(cls, values: Array, weights: Array, *, level_flags: bool = False) -> Self:
-        """Use weighted means and deviations.
+    def of_inputs(cls, X: Array, weights: Array, n_classes: int) -> Self:
+        """For a classifier, a few wild values such as 9999 do not flatten the rest of a column.
+
+        A regressor would carry such a value through to its output, so there they count in full.
+        """
+        return cls.fit(X, weights, level_flags=True, fences=_fences(X) if n_classes else None)
+
+    @classmethod
+    def fit(
+        cls,
+        values: Array,
+        weights: Array,
+        *,
+        level_flags: bool = False,
+        fences: tuple[Array, Array] | None = None,
+    ) -> Self:
+        """Use weighted means and deviations, for which a value past `fences` lies on them.
 
         With `level_flags`, the two values of a yes-or-no column end up 1 apart. Standardising
         would blow up a rare category, whose few rows a network would then learn by heart.
         """
         low, high = values.min(axis=0).astype(float), values.max(axis=0).astype(float)
         with np.errstate(over="ignore"):
-            span = high - low
-        if not np.isfinite(span).all():
-            raise NeurooptError(f"column {span.argmax()} holds numbers too large to scale.")
+            whole = high - low
+        if not np.isfinite(whole).all():
+            raise NeurooptError(f"column {whole.argmax()} holds numbers too large to scale.")
+        if fences:
+            low, high = np.maximum(low, fences[0]), np.minimum(high, fences[1])
+        span = high - low
         shares = weights / weights.sum()
         mean, square, between = np.zeros((3, len(span)))
         for rows in _blocks(values):
             # Within 0 to 1 nothing overflows, and a large offset costs no precision.
-            unit = (values[rows] - low) / np.where(span, span, 1)
+            unit = (values[rows].clip(low, high) - low) / np.where(span, span, 1)
             squared = unit * unit
             mean += shares[rows] @ unit
             square += shares[rows] @ squared
@@ -45,7 +68,23 @@ class Scaling:
         deviation = np.sqrt(np.maximum(square - mean * mean, 0))
         if level_flags:
             deviation[between == 0] = 1
-        return cls(low + span * mean, span * deviation)
+        # 0.1 + 0.2 beside 0.3 is a constant, and scaling it up would make noise of any new row.
+        rounding = 4 * np.finfo(np.result_type(values, np.float32)).eps * np.abs(high)
+        return cls(low + span * mean, np.where(whole > rounding, span * deviation, 0))
+
+    def within_span(self, values: Array) -> Self:
+        """Keep only the directions in which these rows differ: fewer than there are rows.
+
+        Weights in any other direction change no training loss, and only distract the search.
+        """
+        scaled = self.apply(values).astype(float)
+        squares, mixes = np.linalg.eigh(scaled @ scaled.T)
+        kept = squares > 1e-9 * squares[-1]
+        if not kept.any():
+            return self
+        # The directions get a variance of 1 on average, as standardised columns have.
+        gain = np.sqrt(kept.sum() * len(scaled) / squares.sum())
+        return replace(self, basis=scaled.T @ (mixes[:, kept] * (gain / np.sqrt(squares[kept]))))
 
     @property
     def factor(self) -> Array:
@@ -57,14 +96,16 @@ class Scaling:
         """Scale into a new float32 array."""
         scaled, factor = np.empty(values.shape, np.float32), self.factor
         for rows in _blocks(values):
-            scaled[rows] = (values[rows] - self.center) * factor
-        return scaled
+            ((values[rows] - self.center) * factor).clip(-_FARTHEST, _FARTHEST, out=scaled[rows])
+        return scaled if self.basis is None else (scaled @ self.basis).astype(np.float32)
 
 
 def fold(network: DenseNetwork, inputs: Scaling, outputs: Scaling | None) -> DenseNetwork:
     """Turn a network between scaled values into the same network between raw ones."""
     coefs = [coef.astype(float) for coef in network.coefs]
     intercepts = [intercept.astype(float) for intercept in network.intercepts]
+    if inputs.basis is not None:
+        coefs[0] = inputs.basis @ coefs[0]
     coefs[0] *= inputs.factor[:, None]
     intercepts[0] -= inputs.center @ coefs[0]
     if outputs:
@@ -78,39 +119,24 @@ def unfold(network: DenseNetwork, inputs: Scaling, outputs: Scaling | None) -> D
     coefs, intercepts = list(network.coefs), list(network.intercepts)
     intercepts[0] = intercepts[0] + inputs.center @ coefs[0]
     coefs[0] = coefs[0] * inputs.scale[:, None]
+    if inputs.basis is not None:
+        coefs[0] = (inputs.basis / np.square(inputs.basis).sum(axis=0)).T @ coefs[0]
     if outputs:
         coefs[-1] = coefs[-1] * outputs.factor
         intercepts[-1] = (intercepts[-1] - outputs.center) * outputs.factor
     return replace(network, coefs=coefs, intercepts=intercepts)
 
 
-class InOwnUnits:
-    """Shows a regression loss the targets in their own units, which a percentage error needs.
-
-    Its values are divided by a constant so that `alpha` weighs as much as with squared error,
-    where predicting the mean costs 0.5 more than predicting perfectly.
-    """
-
-    def __init__(self, loss: Loss, scaling: Scaling, scaled: Targets) -> None:
-        self._loss, self._gain = loss, 1.0
-        self._center, self._scale = scaling.center[:, None], scaling.scale[:, None]
-        of_mean, of_truth = self.evaluate(np.stack([0 * scaled.y, scaled.y]), scaled)
-        if 0 < (gap := abs(of_mean - of_truth)) < np.inf:
-            self._gain = 0.5 / gap
-        if hasattr(loss, "gradient"):
-            self.gradient = self._gradient
-
-    def evaluate(self, outputs: Array, targets: Targets) -> Array:
-        """Map `(n, outputs, rows)` to `(n,)`."""
-        return self._gain * np.asarray(self._loss.evaluate(*self._unscaled(outputs, targets)))
-
-    def _gradient(self, outputs: Array, targets: Targets) -> Array:
-        slopes = self._loss.gradient(*self._unscaled(outputs, targets))  # type: ignore[attr-defined]
-        return self._gain * self._scale * slopes
-
-    def _unscaled(self, outputs: Array, targets: Targets) -> tuple[Array, Targets]:
-        y = targets.y * self._scale + self._center
-        return outputs * self._scale + self._center, replace(targets, y=y)
+def _fences(values: Array) -> tuple[Array, Array]:
+    """Per column, the limits past which a value is wild. A mostly constant column has none."""
+    ranked = np.sort(values[:: -(-len(values) // _SAMPLED_ROWS)], axis=0).astype(float)
+    quarter, tail = len(ranked) // 4, -(-len(ranked) // 100)
+    if tail > quarter:
+        return np.full(values.shape[1], -np.inf), np.full(values.shape[1], np.inf)
+    low, high = ranked[tail], ranked[-1 - tail]
+    with np.errstate(over="ignore"):
+        reach = np.where(ranked[quarter] < ranked[-1 - quarter], 2 * (high - low), np.inf)
+        return low - reach, high + reach
 
 
 def _blocks(values: Array) -> list[slice]:

@@ -13,9 +13,10 @@ from neuroopt.core.run import Result
 from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights
 from neuroopt.models import defaults
-from neuroopt.models.fitting import Fit, Settings, fit_network, generator
+from neuroopt.models.fitting import Fit, fit_network, generator
 from neuroopt.models.monitoring import Search, watching
 from neuroopt.models.scaling import Scaling
+from neuroopt.models.settings import Settings
 from neuroopt.registry import resolve
 from neuroopt.selection.problem import DEFAULT_PENALTY, SelectionProblem
 
@@ -44,7 +45,7 @@ def select_and_fit(
     if given.get("start"):
         raise NeurooptError("a warm start cannot go with select, which may change the network.")
     if settings.alpha is None:  # the final network keeps the penalty under which it was chosen
-        settings = replace(settings, alpha=defaults.alpha(*X.shape))
+        settings = replace(settings, alpha=defaults.alpha(defaults.Shape.of(X, y, n_classes)))
     rng = generator(settings.random_state)
     problem = _problem(X, y, n_classes, settings, sources, given, int(rng.integers(2**63)))
     result, interrupted = _search(problem, settings, rng)
@@ -73,7 +74,7 @@ def _problem(
         y = Scaling.fit(y, weights).apply(y)
     hidden = settings.hidden_layer_sizes
     if hidden is None:
-        hidden = defaults.hidden_layer_sizes(len(X), n_classes or y.shape[1])
+        hidden = defaults.hidden_layer_sizes(defaults.Shape.of(X, y, n_classes))
     return SelectionProblem(
         Scaling.of_inputs(X, weights, n_classes).apply(X),
         y,

@@ -17,9 +17,10 @@ from neuroopt.data.loading import load_dataset
 from neuroopt.data.metrics import classification_metrics, confusion_matrix, regression_metrics
 from neuroopt.data.options import ColumnChoices, FileFormat
 from neuroopt.data.preprocessing import Preprocessor
-from neuroopt.models.fitting import Fit, Settings, class_weights
+from neuroopt.models.fitting import Fit, class_weights
 from neuroopt.models.model_file import save_model
 from neuroopt.models.selecting import select_and_fit
+from neuroopt.models.settings import Settings
 from neuroopt.models.table_model import TableModel
 
 # Up to this size one held-out fifth is too few rows to trust, and five more fits are quick.

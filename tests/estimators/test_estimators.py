@@ -282,6 +282,7 @@ def test_clone_and_pickle_lose_nothing():
         "loss": "squared_error",
         "alpha": 0.1,
         "max_evals": 300,
+        "max_iter": 400,
         "max_time": 90.0,
         "early_stopping": True,
         "validation_fraction": 0.3,
@@ -372,6 +373,13 @@ def test_a_missing_label_is_refused(dtype):
         ({"loss": lambda truth, predicted: np.nan}, "Search found no finite loss"),
         ({"class_weight": "equal"}, "class_weight"),
         ({"class_weight": {7: 2}}, "class_weight"),
+        ({"class_weight": {0: -1}}, "class_weight"),
+        ({"max_iter": 500}, "max_iter and max_evals"),
+        ({"max_iter": 0, "max_evals": None}, "max_iter"),
+        ({"loss": "f1", "max_evals": "many"}, "max_evals"),
+        ({"loss": "f1", "max_time": "soon"}, "max_time"),
+        ({"loss": "f1", "optimizer": "adam", "max_evals": 10**9}, "needs gradients"),
+        ({"loss": "f1:positive=7", "max_evals": 10**9}, "positive must be one of"),
         ({"random_state": "seven"}, "random_state"),
         ({"early_stopping": True, "validation_fraction": 1.5}, "validation_fraction"),
     ],
@@ -384,7 +392,8 @@ def test_a_bad_parameter_is_named(params, message):
 def test_training_needs_no_scikit_learn_and_writes_no_file(tmp_path):
     script = """
 import sys, numpy as np
-from neuroopt.models.fitting import Settings, fit_network
+from neuroopt.models.fitting import fit_network
+from neuroopt.models.settings import Settings
 fit_network(np.eye(4), np.array([0, 1, 0, 1]), 2, Settings(max_evals=50, backend="numpy"))
 assert "sklearn" not in sys.modules
 """

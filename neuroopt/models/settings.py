@@ -1,0 +1,42 @@
+"""How to train: what the estimators and `neuroopt train` have in common."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from neuroopt.core.errors import NeurooptError, check_count
+
+_USUAL_MAX_ITER = 200  # the default of scikit-learn's MLP
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train. `NeuroClassifier` describes each field; None is chosen from the table."""
+
+    optimizer: Any = "es"
+    hidden_layer_sizes: int | Iterable[int] | None = None
+    activation: str = "relu"
+    loss: Any = None
+    alpha: float | None = None
+    max_evals: int | None = None
+    max_iter: int | None = None
+    max_time: float | None = None
+    early_stopping: bool = False
+    validation_fraction: float = 0.2
+    patience: int = 2000
+    select: Any = None
+    select_optimizer: Any = "ga"
+    select_penalty: float | None = None
+    select_evals: int | None = None
+    backend: Any = None
+    random_state: Any = None
+    verbose: bool = False
+
+    def budget(self, usual: int) -> int | None:
+        """The limit on evaluations, given the one that suits the table."""
+        if self.max_iter is None:
+            return usual if self.max_evals is self.max_time is None else self.max_evals
+        if self.max_evals is not None:
+            raise NeurooptError("max_iter and max_evals both set the budget. Give only one.")
+        return math.ceil(usual * check_count("max_iter", self.max_iter) / _USUAL_MAX_ITER)
