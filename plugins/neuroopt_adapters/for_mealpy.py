@@ -80,7 +80,8 @@ class Mealpy(Adapter):
         generations = min(
             objective.remaining / self.population_size, objective.remaining_iterations
         )
-        return max(1, math.ceil(min(generations - 1, _MAX_EPOCHS)))
+        # Some divide by the number of epochs less one.
+        return max(2, math.ceil(min(generations - 1, _MAX_EPOCHS)))
 
 
 @functools.cache

@@ -132,6 +132,7 @@ def test_a_schedule_ends_with_the_budget_when_an_epoch_costs_two_populations(mon
         "mealpy:algorithm=OriginalSSpiderA",
         "mealpy:algorithm=OriginalCHIO",
         "mealpy:algorithm=OriginalPSS",
+        "mealpy:algorithm=OriginalAO,population_size=100",
         "mealpy:algorithm=OriginalPSO,options={'c1': 1.5, 'w': 0.5}",
         "nevergrad:algorithm=MetaModelOnePlusOne",
     ],
