@@ -4,7 +4,7 @@
 
 As in the study file, validation rows pick each run's result. So that this flatters no setting,
 one half of them picks and the other half scores, and then the reverse. The winner has the lowest
-geometric mean of the three log losses.
+mean of the three log losses.
 """
 
 import itertools
@@ -20,14 +20,13 @@ from neuroopt.data.preprocessing import Prepared, prepare
 from neuroopt.data.splits import Split
 
 ROWS = {"cancer1": (350, 175), "diabetes1": (384, 192), "heart1": (460, 230)}
-HYBRID = "de:scale_factor=0.4,crossover_rate=0.3,memory_size=50,archive_rate=4+lbfgs"
 GRID = {
-    "optimizer": ("pso", HYBRID),
+    "optimizer": ("pso", "es", "de+lbfgs"),
     "hidden": (4, 16),
     "activation": ("tanh", "relu", "logistic"),
     "alpha": (0.3, 1.0, 3.0, 10.0),
 }
-MAX_EVALS, RUNS, SHOWN = 3000, 4, 8
+MAX_EVALS, RUNS, SHOWN = 3000, 8, 8
 
 
 def load(folder: Path, name: str) -> Prepared:
@@ -56,8 +55,8 @@ def main(folder: Path) -> None:
     rows = []
     for setting in itertools.product(*GRID.values()):
         losses = [log_loss(data, *setting) for data in sets]
-        rows.append([*setting, *np.round([*losses, np.exp(np.log(losses).mean())], 4)])
-    print_table([*GRID, *ROWS, "geometric mean"], sorted(rows, key=lambda row: row[-1])[:SHOWN])
+        rows.append([*setting, *np.round([*losses, np.mean(losses)], 4)])
+    print_table([*GRID, *ROWS, "mean"], sorted(rows, key=lambda row: row[-1])[:SHOWN])
 
 
 if __name__ == "__main__":
