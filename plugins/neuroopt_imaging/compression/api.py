@@ -14,9 +14,16 @@ from neuroopt_imaging.checks import check_whole
 from neuroopt_imaging.compression import blocks, codec, coded_file
 from neuroopt_imaging.files.cases import Item, as_image
 from neuroopt_imaging.files.image import Image, check_size
-from neuroopt_imaging.files.sources import PathLike, check_writable_format, find_image, write_image
+from neuroopt_imaging.files.sources import (
+    PathLike,
+    check_not_an_image_name,
+    check_writable_format,
+    find_image,
+    write_image,
+)
 
 DEFAULT_OPTIMIZER = "de:share=0.1+adam:batch_size=none"
+_SSIM_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,7 @@ def compress_image(
     """
     files = find_image(image).files if isinstance(image, str | os.PathLike) else ()
     neuroopt.check_output(out, files)
+    check_not_an_image_name(out)
     source = as_image(image)
     pixels = source.channels()
     if pixels.dtype == bool:
@@ -91,10 +99,17 @@ def compress_image(
 
 
 def decompress_image(file: PathLike, out: PathLike | None = None) -> Image:
-    """Decode a compressed file, and write it as PNG, TIFF or NIfTI if `out` is given."""
+    """Decode a compressed file, and write it as PNG, TIFF or NIfTI if `out` is given.
+
+    `out` must be new: a file of that name may well be the original.
+    """
     if out is not None:
         check_writable_format(out)
         neuroopt.check_output(out, [file])
+        if Path(out).exists():
+            raise NeurooptError(
+                f"{out} exists, and a lossy copy would replace it: choose another name."
+            )
     image = coded_file.load(file)
     if out is not None:
         write_image(image, out)
@@ -118,8 +133,11 @@ def ssim(original: Array, restored: Array, peak: int) -> float:
     window = min(7, *(n - 1 + n % 2 for n in original.shape[2:]))
     if window < 3:
         return math.nan
-    scores = [
-        structural_similarity(original[at], restored[at], win_size=window, data_range=peak)
-        for at in np.ndindex(original.shape[:2])
-    ]
-    return float(np.mean(scores))
+    # SSIM needs a dozen float copies of its input, so it gets strips that share a window's rows.
+    scores, weights = [], []
+    for at in np.ndindex(original.shape[:2]):
+        for top in range(0, original.shape[2] - window + 1, _SSIM_ROWS):
+            a, b = (each[at][top : top + _SSIM_ROWS + window - 1] for each in (original, restored))
+            scores.append(structural_similarity(a, b, win_size=window, data_range=peak))
+            weights.append(len(a) - window + 1)
+    return float(np.average(scores, weights=weights))

@@ -9,8 +9,9 @@ import pydicom
 from pydicom.pixels.processing import apply_color_lut
 
 from neuroopt import Array, NeurooptError
-from neuroopt_imaging.files.image import Image, blamed_on, check_size
+from neuroopt_imaging.files.image import Image, blamed_on, check_size, places_voxels
 
+EXTENSIONS = (".dcm", ".dicom", ".ima")
 _LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 _GAP_TOLERANCE = 0.1  # of the usual gap: positions are rounded, a missing slice is far more
 _GROUPS = {
@@ -23,7 +24,7 @@ _GROUPS = {
 
 def is_dicom(path: Path) -> bool:
     """Scanners often give these files no extension."""
-    return path.suffix.lower() in (".dcm", ".dicom", ".ima") or pydicom.misc.is_dicom(path)
+    return path.suffix.lower() in EXTENSIONS or pydicom.misc.is_dicom(path)
 
 
 def series_of(path: Path) -> tuple[str, str, Any] | None:
@@ -58,6 +59,8 @@ def read_dicom(paths: Sequence[Path], name: str) -> Image:
     along_row, along_column = first.directions
     affine = np.eye(4)
     affine[:3] = np.c_[along_row * width, along_column * height, step, first.origin]
+    if not places_voxels(affine):
+        raise ValueError("its orientation and spacing do not place the pixels")
     pixels, rescale = np.stack([frame.plane for frame in frames]), first.rescale
     if any(frame.rescale != rescale for frame in frames):
         scales = np.array([frame.rescale for frame in frames], np.float32)
@@ -94,7 +97,9 @@ class _Frame:
 
     def __init__(self, path: Path, file: Any, index: int, plane: Array) -> None:
         self.path, self.file, self.index, self.plane = path, file, index, plane
-        cosines = self.tag("ImageOrientationPatient") or (1, 0, 0, 0, 1, 0)
+        cosines = self.tag("ImageOrientationPatient")
+        if not any(cosines or ()):  # some exports write zeros
+            cosines = (1, 0, 0, 0, 1, 0)
         self.directions = np.array(cosines, float).reshape(2, 3)
         position = self.tag("ImagePositionPatient")
         self.origin = np.array(position or (0, 0, 0), float)

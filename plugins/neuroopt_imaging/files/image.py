@@ -13,6 +13,7 @@ from neuroopt import Array, NeurooptError
 
 MAX_VALUES = 600_000_000
 MAX_CHANNELS = 16
+_OPAQUE = {"uint8": 255, "uint16": 65535}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Image:
         alpha: Opacity `(slices, rows, columns)`, unless all is opaque.
         palette: The colours `(n, 3)` to which `pixels` are indices.
         lossy: Whether the file is a JPEG.
+        two_axes: Whether the file is a NIfTI without a slice axis.
     """
 
     pixels: Array
@@ -44,6 +46,7 @@ class Image:
     alpha: Array | None = None
     palette: Array | None = None
     lossy: bool = False
+    two_axes: bool = False
 
     def __post_init__(self) -> None:
         if self.pixels.dtype.kind not in "buif" or not self.pixels.size:
@@ -80,7 +83,7 @@ class Image:
 
     def with_alpha(self, alpha: Array | None) -> "Image":
         """The image with an opacity, which is dropped if it hides nothing."""
-        if alpha is None or alpha.min() == alpha.max() > 0:
+        if alpha is None or alpha.min() == alpha.max() >= _OPAQUE.get(alpha.dtype.name, 1):
             return self
         return replace(self, alpha=alpha.reshape(self.shape))
 
@@ -147,6 +150,11 @@ def check_size(name: object, shape: Sequence[int]) -> None:
             f"{name} declares {' x '.join(map(str, shape))} values, past the limit of "
             f"{MAX_VALUES:,}."
         )
+
+
+def places_voxels(affine: Array) -> bool:
+    """Whether each voxel gets a place of its own."""
+    return bool(np.isfinite(affine).all() and np.linalg.matrix_rank(affine[:3, :3]) == 3)
 
 
 @contextmanager

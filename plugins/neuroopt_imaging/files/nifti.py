@@ -1,5 +1,6 @@
 """NIfTI through nibabel. Of a header only the geometry is kept."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -7,15 +8,19 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from neuroopt_imaging.files.image import Image, check_size
+from neuroopt_imaging.files.image import Image, check_size, places_voxels
 
 _MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
+_BEST_GZIP_RATIO = 1032
 
 
 def read_nifti(path: Path) -> Image:
     """A fourth axis holds channels."""
     file: Any = nibabel.load(path, mmap=False)
     check_size(path, file.shape)
+    room = path.stat().st_size * (_BEST_GZIP_RATIO if path.suffix.lower() == ".gz" else 1)
+    if math.prod(file.shape) * file.get_data_dtype().itemsize > room:  # nibabel allocates first
+        raise ValueError("it is truncated: its header declares more voxels than it holds")
     values = np.asarray(file.dataobj.get_unscaled())
     if values.dtype.names:
         values = structured_to_unstructured(values)[..., :3]
@@ -23,7 +28,7 @@ def read_nifti(path: Path) -> Image:
     unit = _MILLIMETRES.get(file.header.get_xyzt_units()[0], 1.0)
     affine = np.diag([unit, unit, unit, 1]) @ file.affine
     codes = int(file.header["qform_code"]), int(file.header["sform_code"])
-    if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+    if not places_voxels(affine):
         raise ValueError("its affine does not place the voxels")
     return Image(
         values.astype(values.dtype.newbyteorder("="), copy=False).reshape(*grid, -1, order="F").T,
@@ -33,12 +38,15 @@ def read_nifti(path: Path) -> Image:
         affine=affine,
         space_codes=codes,
         rescale=(float(file.dataobj.slope), float(file.dataobj.inter)),
+        two_axes=len(file.shape) == 2,
     )
 
 
 def write_nifti(image: Image, path: Path) -> None:
     """Into a fresh header, so that no text from the source survives."""
     values = image.pixels.T if len(image.pixels) > 1 else image.pixels[0].T
+    if image.two_axes and values.shape[2:] == (1,):
+        values = values[..., 0]
     affine = image.affine
     if affine is None:
         affine = np.diag([*(image.spacing or (1, 1, 1))[::-1], 1])

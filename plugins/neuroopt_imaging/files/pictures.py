@@ -1,5 +1,8 @@
 """PNG, JPEG, GIF and their like through Pillow, and TIFF through tifffile."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +18,7 @@ from neuroopt_imaging.files.image import Image, check_size
 
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP")
 _PNG_BIT_DEPTH_AT = 24
+_LOST_PAGES = ("invalid page offset", "invalid offset", "corrupted")
 _MILLIMETRES = {"nm": 1e-6, "um": 1e-3, "µm": 1e-3, "\\u00B5m": 1e-3, "micron": 1e-3}
 _MILLIMETRES |= {"microns": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
 
@@ -22,7 +26,9 @@ _MILLIMETRES |= {"microns": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
 def read_picture(path: Path) -> Image:
     """Turned as a viewer shows it. The frames of a GIF are slices."""
     with PIL.Image.open(path, formats=_FORMATS) as file:
-        frames = getattr(file, "n_frames", 1) if file.format == "GIF" else 1
+        frames = getattr(file, "n_frames", 1) if file.format != "MPO" else 1  # a preview
+        if frames > 1 and file.format != "GIF":
+            raise NeurooptError(f"{path} is an animation: save its frames as a TIFF stack.")
         check_size(path, (frames, *file.size))
         if frames > 1:
             stack = [np.asarray(frame.convert("RGB")) for frame in ImageSequence.Iterator(file)]
@@ -31,6 +37,8 @@ def read_picture(path: Path) -> Image:
             data = path.read_bytes()
             if data[_PNG_BIT_DEPTH_AT] == 16:  # Pillow would drop the low bytes
                 return _from_samples(imagecodecs.png_decode(data))
+        if file.format == "PPM" and file.mode == "RGB" and _ppm_maximum(file) > 255:
+            raise NeurooptError(f"{path} is a 16-bit colour PPM: save it as PNG or TIFF.")
         lossy = file.format in ("JPEG", "MPO")
         picture = ImageOps.exif_transpose(file)
     if picture.mode == "P":
@@ -40,7 +48,14 @@ def read_picture(path: Path) -> Image:
         return replace(Image.from_array(np.asarray(picture)), palette=palette).with_alpha(alpha)
     if picture.mode in ("CMYK", "YCbCr"):
         picture = picture.convert("RGB")
-    return replace(_from_samples(np.asarray(picture)), lossy=lossy)
+    values = np.asarray(picture, np.uint16 if picture.mode == "I" else None)  # I: a 16-bit PGM
+    return replace(_from_samples(values), lossy=lossy)
+
+
+def _ppm_maximum(file: Any) -> int:
+    """Pillow scales any other than 255 to 8 bits."""
+    codec, *_, arguments = file.tile[0]
+    return 255 if codec == "raw" else int(arguments[-1])
 
 
 def _from_samples(values: Array) -> Image:
@@ -51,7 +66,7 @@ def _from_samples(values: Array) -> Image:
 
 def read_tiff(path: Path) -> Image:
     """Pages are slices. Spacing comes from ImageJ's or OME's metadata, never from a print size."""
-    with tifffile.TiffFile(path) as file:
+    with _refusing_lost_pages(), tifffile.TiffFile(path) as file:
         first = file.series[0]
         # Pages that were appended one by one are a series each.
         parts = [part for part in file.series if part.shape == first.shape]
@@ -81,6 +96,24 @@ def read_tiff(path: Path) -> Image:
         palette = (colours.T >> (8 if colours.max() > 255 else 0)).astype(np.uint8)
     image = Image(pixels, str(path), "tiff", spacing, inverted=inverted, palette=palette)
     return image.with_alpha(alpha)
+
+
+@contextmanager
+def _refusing_lost_pages() -> Iterator[None]:
+    """Of a stack that was cut short, tifffile returns the first pages and only logs the rest."""
+    messages = []
+
+    def keep_unprinted(record: logging.LogRecord) -> bool:
+        messages.append(record.getMessage())
+        return False
+
+    tifffile.logger().addFilter(keep_unprinted)
+    try:
+        yield
+    finally:
+        tifffile.logger().removeFilter(keep_unprinted)
+    if any(sign in message for message in messages for sign in _LOST_PAGES):
+        raise ValueError("it is truncated or damaged, and pages are missing")
 
 
 def _as_shown(pixels: Array, orientation: int) -> Array:

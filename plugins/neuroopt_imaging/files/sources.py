@@ -63,6 +63,10 @@ def write_image(image: Image, path: PathLike) -> None:
     name = check_writable_format(path)
     if name.endswith(".png"):
         image = _fit_for_png(image, path)
+    elif name.endswith(_NIFTI) and image.alpha is not None:
+        raise NeurooptError(f"{path}: NIfTI holds no opacity; write .png or .tif.")
+    if image.palette is not None and (image.alpha is not None or name.endswith(_NIFTI)):
+        image = replace(image, pixels=image.channels(), palette=None)
     with neuroopt.atomic_write(path) as temporary:
         if name.endswith(_NIFTI):
             nifti.write_nifti(image, temporary)
@@ -78,6 +82,12 @@ def check_writable_format(path: PathLike) -> str:
     if not name.endswith((".png", *_TIFF, *_NIFTI)):
         raise NeurooptError(f"cannot write {path}: the name must end in .png, .tif or .nii.gz.")
     return name
+
+
+def check_not_an_image_name(path: PathLike) -> None:
+    """A model or a compressed file under such a name would replace a picture, or pose as one."""
+    if Path(path).name.lower().endswith((*_EXTENSIONS, *dicom.EXTENSIONS)):
+        raise NeurooptError(f"{path} is named like an image, which it would not be: rename it.")
 
 
 def find_images(place: PathLike) -> list[Source]:
@@ -102,7 +112,7 @@ def find_images(place: PathLike) -> list[Source]:
 
 
 def _single(path: Path) -> Source:
-    known = (*_EXTENSIONS, ".dcm", ".dicom", ".ima")
+    known = (*_EXTENSIONS, *dicom.EXTENSIONS)
     extension = next((end for end in known if path.name.lower().endswith(end)), "")
     return Source(path.name[: len(path.name) - len(extension)], path, (path,))
 
@@ -139,6 +149,8 @@ def _fit_for_png(image: Image, path: PathLike) -> Image:
     pixels = image.pixels
     if image.ndim == 3 or len(pixels) not in (1, 3):
         raise NeurooptError(f"{path}: PNG holds one grey or colour slice; write .tif or .nii.gz.")
+    if image.inverted:
+        raise NeurooptError(f"{path}: PNG would show this image as a negative; write .tif.")
     if pixels.dtype in (bool, np.uint8, np.uint16):
         return image
     if pixels.dtype.kind == "f" or pixels.min() < 0 or pixels.max() > 65535:

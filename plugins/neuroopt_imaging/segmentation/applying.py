@@ -16,6 +16,9 @@ from neuroopt_imaging.files.sources import PathLike, write_image
 from neuroopt_imaging.segmentation.model import Segmenter
 from neuroopt_imaging.segmentation.model_file import load_segmenter
 from neuroopt_imaging.segmentation.progress import Reporter
+from neuroopt_imaging.segmentation.scores import METRICS
+
+_SCORES_START = ",".join(["image", *METRICS]).encode()
 
 
 def apply_segmenter(
@@ -41,9 +44,11 @@ def apply_segmenter(
             "surround.",
             stacklevel=2,
         )
-    scores = {}
+    scores: dict[str, dict[str, float]] = {}
     for case in Reporter(verbose).each("Segmenting", cases):
         result = segmenter.segment(case.image, case.mask, case.labels, unlabelled)
+        if not scores:
+            _drop_outdated_scores(folder / "scores.csv", cases)
         write_image(result.overlay(), _overlay_path(folder, case))
         write_image(
             result.label_image, folder / f"{case.name}{_extension(result.label_image, case)}"
@@ -72,8 +77,11 @@ def _prepare(folder: Path, cases: list[Case], given: Iterable[object]) -> None:
         taken = folder / f"{case.name}{extension}"
         if taken.exists() and not _overlay_path(folder, case).exists():
             raise NeurooptError(f"{taken} exists and is no earlier result: choose another folder.")
+    table = folder / "scores.csv"
+    if table.is_file() and not table.read_bytes().startswith(_SCORES_START):
+        raise NeurooptError(f"{table} exists and is no earlier result: choose another folder.")
     (folder / "overlays").mkdir(parents=True, exist_ok=True)
-    neuroopt.check_output(folder / "scores.csv")
+    neuroopt.check_output(table)
 
 
 def _overlay_path(folder: Path, case: Case) -> Path:
@@ -95,6 +103,20 @@ def _extension(labels: Image, case: Case) -> str:
     return ".tiff" if typed.endswith(".tiff") else ".tif"
 
 
+def _drop_outdated_scores(path: Path, cases: list[Case]) -> None:
+    """Scores must not outlive the results that they describe."""
+    if path.exists():
+        with path.open(encoding="utf-8", errors="replace", newline="") as file:
+            scored = {row["image"] for row in csv.DictReader(file)}
+        if any(_cell(case.name) in scored for case in cases):
+            path.unlink()
+
+
+def _cell(name: str) -> str:
+    """A spreadsheet must not take a name for a formula."""
+    return "'" * name.lstrip().startswith(("=", "+", "-", "@")) + name
+
+
 def _write_scores(scores: Mapping[str, Mapping[str, float]], path: Path) -> None:
     with (
         neuroopt.atomic_write(path) as temporary,
@@ -103,5 +125,4 @@ def _write_scores(scores: Mapping[str, Mapping[str, float]], path: Path) -> None
         table = csv.writer(file)
         table.writerow(["image", *next(iter(scores.values()))])
         for name, row in scores.items():
-            formula = name.lstrip().startswith(("=", "+", "-", "@"))
-            table.writerow(["'" * formula + name, *(f"{value:.6f}" for value in row.values())])
+            table.writerow([_cell(name), *(f"{value:.6f}" for value in row.values())])
