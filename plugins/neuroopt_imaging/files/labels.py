@@ -11,6 +11,7 @@ from neuroopt_imaging.files.image import Image
 MAX_CLASSES = 32
 UNLABELLED = 255  # among class positions
 _COLOUR = 1 << 30  # added to 0xRRGGBB, so that a colour is one number and a grey stays itself
+_NOISE = 16  # grey levels by which JPEG moves an even area
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,15 @@ class Classes:
             like.affine,
             like.space_codes,
             palette=palette,
+            two_axes=like.two_axes,
         )
 
 
 def label_values(labels: Image) -> Array:
     """One whole number per pixel: the grey value, or the colour. Transparent pixels are 0."""
     channels = labels.channels()
+    if labels.palette is not None and labels.alpha is None and not labels.palette.any():
+        channels = labels.pixels  # saved by a script that never set the colours
     if channels.dtype == bool:
         channels = channels * np.uint8(255)
     if labels.rescale != (1, 0):
@@ -90,34 +94,66 @@ def label_values(labels: Image) -> Array:
                 f"{labels.name} has values that are not whole numbers, as labels are."
             )
         channels = whole.astype(np.int32)
+    if labels.alpha is not None:
+        painted = labels.alpha > labels.alpha.max() / 2
+        black_strokes = not painted.all() and not channels[:, painted].any()
+        channels = (np.full(channels.shape, 255, np.uint8) if black_strokes else channels) * painted
     values: Array = channels[0]
     if not (grey := (channels == values).all(axis=0)).all():
         if len(channels) != 3 or channels.dtype != np.uint8:
             raise NeurooptError(f"{labels.name} must hold one number or 8-bit colour per pixel.")
         red, green, blue = channels.astype(np.int32)
         values = np.where(grey, red, _COLOUR | red << 16 | green << 8 | blue)
-    if labels.alpha is not None:
-        painted = labels.alpha > labels.alpha.max() / 2
-        values = np.where(painted, values if values[painted].any() else np.uint8(255), 0)
     found = distinct(values)
-    if len(found) > 3 and (found[0], found[-1]) == (0, 255) and _only_soft_edges(values):
-        return (values > 127) * np.uint8(255)
-    if labels.lossy or len(found) > MAX_CLASSES + 1:
-        return _black_and_white(labels)
+    if len(found) > 3 and found[0] == 0 and found[-1] >= 255:
+        shades = _shades(channels) if found[-1] >= _COLOUR else values
+        if shades.max() == 255 and _only_soft_edges(shades):
+            return (shades > 127) * values.flat[shades.argmax()]
+    if labels.lossy or len(found) > MAX_CLASSES + 1 or _speckled(values, found):
+        return _black_and_white(channels.mean(axis=0), labels)
     return values
 
 
-def _only_soft_edges(values: Array) -> bool:
-    """Whether the greys lie between black and white, as after resizing, and so are no classes."""
-    contrast = ndimage.morphological_gradient(values, size=5)
-    return bool(np.mean(contrast[(values > 0) & (values < 255)] > 127) > 0.95)
+def _shades(channels: Array) -> Array:
+    """From 0 to 255 if all pixels mix black with one colour, and otherwise 0."""
+    strength = channels.max(axis=0)
+    colour = channels.reshape(3, -1)[:, strength.argmax()]
+    share = strength / np.float32(strength.max())
+    mixed = abs(channels - np.multiply.outer(colour, share)).max() <= 2
+    return np.rint(255 * share * mixed).astype(np.uint8)
 
 
-def _black_and_white(labels: Image) -> Array:
+def _only_soft_edges(shades: Array) -> bool:
+    """Whether the greys lie between black and white, as after resizing, and so are no classes.
+
+    Thin strokes of 1 and 2 on an unlabelled 255 have as much contrast, but nothing darker nearby.
+    """
+    between = (shades > 0) & (shades < 255)
+    greys = shades[between]
+    if not ((greys >= _NOISE) & (greys <= 255 - _NOISE)).any():
+        return False
+    darkest = ndimage.minimum_filter(shades, size=5)[between]
+    contrast = ndimage.maximum_filter(shades, size=5)[between] - darkest
+    return bool(np.mean((contrast > 127) & (darkest < greys)) > 0.95)
+
+
+def _speckled(values: Array, found: list[int]) -> bool:
+    """Whether specks of nearly black and nearly white show that this once was a JPEG."""
+    dark, light = (sum(0 < abs(value - end) < _NOISE for value in found) for end in (0, 255))
+    if min(dark, light) < 2 or found[0] < 0 or found[-1] > 255:
+        return False
+    even = ndimage.morphological_gradient(values, size=2) == 0
+    return bool(even[(values > 0) & (values < 255)].mean() < 0.1)
+
+
+def _black_and_white(grey: Array, labels: Image) -> Array:
     """A two-level mask, cleaned of what JPEG or a soft brush left between the levels."""
-    grey = labels.channels().mean(axis=0)
     if grey.max() <= 255 and ((grey < 64) | (grey > 191)).mean() > 0.9 and not 0 < grey.max() < 192:
-        return (grey > 127) * np.uint8(255)
+        # Blur leaves slopes. An even area of grey is another class, however small.
+        between = (grey >= _NOISE) & (grey <= 255 - _NOISE)
+        slopes = ndimage.morphological_gradient(grey, size=3)[between]
+        if np.count_nonzero(slopes < (_NOISE if labels.lossy else 1)) <= 0.05 * len(slopes):
+            return (grey > 127) * np.uint8(255)
     cause = "is a JPEG, which blurs labels" if labels.lossy else f"has over {MAX_CLASSES} values"
     raise NeurooptError(f"{labels.name} {cause}, and is not black and white: is it a label image?")
 
@@ -130,7 +166,7 @@ def distinct(values: Array) -> list[int]:
 
 def palette_indices(labels: Image) -> dict[int, int]:
     """The palette index of each value that a palette image uses."""
-    if labels.palette is None:
+    if labels.palette is None or not labels.palette.any():
         return {}
     return {_value(*labels.palette[index].tolist()): index for index in distinct(labels.pixels)}
 

@@ -18,6 +18,7 @@ _ROLES = (
 _ROLE = re.compile(rf"{_ROLES}|manual\d?|\d(st|nd|rd|th)ho")
 _GLUED_ROLE = re.compile(rf"^({_ROLES})(?=\d)|(?<=\d)({_ROLES})$")
 _SIDES = {"l", "r", "left", "right", "od", "os"}
+_PARTS = {"train": 0, "training": 0, "test": 1}
 
 
 def pair(
@@ -36,7 +37,8 @@ def pair(
             by_key[key].append(partner)
         keys = rule(images)
         candidates = [
-            old or by_key[key] * bool(key) for old, key in zip(candidates, keys, strict=True)
+            old or [each for each in by_key[key] if key and not _contradict(image, each)]
+            for image, old, key in zip(images, candidates, keys, strict=True)
         ]
     if len(images) == len(partners) == 1 and _compatible(images[0], partners[0]):
         candidates = [list(partners)]
@@ -82,6 +84,23 @@ def _distinctive(sources: Sequence[Source]) -> list[Words]:
                 break
             keys = [key[rest] for key in keys]
     return keys
+
+
+def _contradict(image: Source, partner: Source) -> bool:
+    """Whether words that the rules drop tell them apart: visit1 and visit2, train and test."""
+    first, second = map(_counters, _whole([image, partner]))
+    return any(first[word].isdisjoint(second[word]) for word in first.keys() & second.keys())
+
+
+def _counters(name: Words) -> dict[str, set[int]]:
+    """The numbers that follow each word. The part of a data set counts as one."""
+    found = defaultdict(set)
+    for word, number in re.findall(r"([^\W\d_]+)(\d*)", name[0]):
+        if number:
+            found[word].add(int(number))
+        if word in _PARTS:
+            found[""].add(_PARTS[word])
+    return found
 
 
 def _compatible(image: Source, partner: Source) -> bool:

@@ -1,0 +1,123 @@
+"""No slice, bit, opacity or user's file goes missing without a word."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import nibabel
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+from numpy.testing import assert_array_equal
+from skimage.metrics import structural_similarity
+
+import neuroopt_imaging as imaging
+from neuroopt import NeurooptError
+from neuroopt_imaging.compression.api import ssim
+
+STACK = np.random.default_rng(0).integers(0, 256, (6, 12, 12), np.uint8)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"metadata": None}, {"compression": "zlib"}]
+    + [{kind: True, "metadata": {"axes": "ZYX"}} for kind in ("imagej", "ome")],
+)
+def test_a_cut_stack_is_whole_or_refused(tmp_path, caplog, options):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, STACK, **options)
+    data = path.read_bytes()
+    assert_array_equal(imaging.read_image(path).array, STACK)
+    for length in range(8, len(data), 37):
+        path.write_bytes(data[:length])
+        with suppress(NeurooptError):
+            assert_array_equal(imaging.read_image(path).array, STACK)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp"])
+def test_an_animation_is_not_taken_for_its_first_frame(tmp_path, name):
+    first, *others = map(PIL.Image.fromarray, STACK)
+    first.save(tmp_path / name, save_all=True, append_images=others)
+    with pytest.raises(NeurooptError, match="animation"):
+        imaging.read_image(tmp_path / name)
+
+
+def test_netpbm_keeps_its_bits_or_is_refused(tmp_path):
+    path, values = tmp_path / "a.ppm", (np.arange(48) * 999).astype(">u2")
+    path.write_bytes(b"P5 8 6 65535\n" + values.tobytes())
+    assert_array_equal(imaging.read_image(path).array.ravel(), np.uint16(values), strict=True)
+    path.write_bytes(b"P6 8 4 255\n" + values.tobytes())
+    assert imaging.read_image(path).array.tobytes() == values.tobytes()
+    path.write_bytes(b"P6 4 4 65535\n" + values.tobytes())
+    with pytest.raises(NeurooptError, match="16-bit colour"):
+        imaging.read_image(path)
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz"])
+def test_a_nifti_header_alone_gets_no_memory(tmp_path, name):
+    header = nibabel.Nifti1Header()
+    header.set_data_shape((800, 800, 800))
+    with nibabel.openers.Opener(tmp_path / name, "wb") as file:
+        file.write(header.binaryblock + bytes(50))
+    with pytest.raises(NeurooptError, match="truncated"):
+        imaging.read_image(tmp_path / name)
+
+
+def test_dicom_directions_of_all_zeros_count_as_missing(tmp_path, write_dicom):
+    write_dicom(tmp_path / "a.dcm", np.uint16(STACK[0]), ImageOrientationPatient=[0] * 6)
+    assert_array_equal(imaging.read_image(tmp_path / "a.dcm").array, STACK[0])
+
+
+@pytest.mark.parametrize("shape", [(12, 12), (12, 12, 1)])
+def test_a_single_nifti_slice_keeps_its_axes(tmp_path, vessels_2d, shape):
+    nibabel.save(nibabel.Nifti1Image(STACK[0].reshape(shape), np.eye(4)), tmp_path / "a.nii")
+    imaging.apply_segmenter(vessels_2d, tmp_path / "a.nii", tmp_path / "out")
+    imaging.compress_image(tmp_path / "a.nii", tmp_path / "f", max_evals=200)
+    imaging.decompress_image(tmp_path / "f", tmp_path / "b.nii")
+    assert {nibabel.load(tmp_path / name).shape for name in ("out/a.nii", "b.nii")} == {shape}
+
+
+def test_an_even_opacity_is_kept_and_no_format_drops_it(tmp_path):
+    imaging.compress_image(
+        np.dstack([*STACK[:3], STACK[0] * 0 + 128]), tmp_path / "f", max_evals=200
+    )
+    imaging.decompress_image(tmp_path / "f", tmp_path / "a.png")
+    assert (np.asarray(PIL.Image.open(tmp_path / "a.png"))[..., 3] == 128).all()
+    with pytest.raises(NeurooptError, match="no opacity"):
+        imaging.decompress_image(tmp_path / "f", tmp_path / "a.nii")
+
+
+def test_an_inverted_image_is_not_written_as_its_negative(tmp_path):
+    image = replace(imaging.Image.from_array(STACK[0]), inverted=True)
+    with pytest.raises(NeurooptError, match="negative"):
+        imaging.write_image(image, tmp_path / "a.png")
+
+
+def test_the_lossy_copy_replaces_no_picture(cli, tmp_path):
+    original, other, small = (tmp_path / name for name in ("a.png", "b.png", "a.nopt"))
+    for path in (original, other):
+        PIL.Image.fromarray(STACK[0]).save(path)
+    before = original.read_bytes()
+    assert cli("compress", original, "--out", small, "--max-evals", 200).status == 0
+    assert "exists" in cli("decompress", small, "--out", original).err
+    assert "named like an image" in cli("compress", original, "--out", other).err
+    assert original.read_bytes() == other.read_bytes() == before
+
+
+@pytest.mark.parametrize("rows", [7, 262, 263, 600])
+def test_ssim_in_strips_is_that_of_the_whole_image(rows):
+    a, b = np.random.default_rng(0).integers(0, 256, (2, 1, 1, rows, 9), np.uint8)
+    assert ssim(a, b, 255) == pytest.approx(structural_similarity(a[0, 0], b[0, 0]), abs=1e-12)
+
+
+def test_scores_never_describe_other_results_or_replace_a_users_table(tmp_path, vessels_2d):
+    image, truth = imaging.angiogram((32, 32))
+    table = tmp_path / "scores.csv"
+    imaging.apply_segmenter(vessels_2d, [image], tmp_path, labels=[truth])
+    assert table.exists()
+    imaging.apply_segmenter(vessels_2d, [image[::-1]], tmp_path)
+    assert not table.exists()
+    table.write_text("patient,grade\n")
+    with pytest.raises(NeurooptError, match="no earlier result"):
+        imaging.apply_segmenter(vessels_2d, [image], tmp_path, labels=[truth])
