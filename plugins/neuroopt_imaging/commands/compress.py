@@ -1,8 +1,10 @@
 """Compress an image, lossily, with a network that has a narrow hidden layer."""
 
 import argparse
+from dataclasses import asdict
 
 import neuroopt_imaging
+from neuroopt_imaging.commands.printing import add_json_argument, print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--optimizer", metavar="SPEC", help="such as pso (default: de, then adam)")
     add("--max-evals", type=int, metavar="N", help="default: 20000")
     add("--seed", type=int, metavar="N", help="default: 0")
+    add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -23,6 +26,9 @@ def run(args: argparse.Namespace) -> None:
     names = ("code_size", "block", "bits", "optimizer", "max_evals", "seed")
     given = {name: vars(args)[name] for name in names if vars(args)[name] is not None}
     done = neuroopt_imaging.compress_image(args.image, args.out, **given)
+    if args.json:
+        print_json(asdict(done) | {"ratio": done.ratio, "lossy": True})
+        return
     print(f"Wrote {args.out}: {done.bytes:,} bytes, decoder included.")
     print(f"Ratio {done.ratio:.2f} to the raw pixels ({done.raw_bytes:,} bytes)", end="")
     if done.source_bytes:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping
 
 import neuroopt_imaging
+from neuroopt_imaging.commands.printing import add_json_argument, print_json
 
 _SETTINGS = ["optimizer", "loss", "preset", "passes", "hidden_layer_sizes", "max_evals", "pixels"]
 _SETTINGS += ["validation_fraction", "unlabelled", "background", "seed"]
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add("--labels", metavar="DIR", required=action is train, help="true labels, paired by name")
         add("--masks", metavar="DIR", help="non-zero where the image counts")
         add("--unlabelled", metavar="VALUE", help="the label of pixels that nobody labelled")
+        add_json_argument(action)
     apply.add_argument("--out", metavar="DIR", required=True, help="the folder for the results")
     add = train.add_argument
     add("--out", metavar="MODEL", required=True, help="the model file to write")
@@ -39,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def layer_sizes(text: str) -> tuple[int, ...]:
-    """Read "48,24"; a 0 stands for no layer."""
-    return tuple(size for size in map(int, text.split(",")) if size)
+    """Read "48,24". "0" is no hidden layer."""
+    return () if text == "0" else tuple(map(int, text.split(",")))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -53,6 +55,9 @@ def _train(args: argparse.Namespace) -> None:
     training = neuroopt_imaging.train_segmenter(
         args.images, args.labels, args.masks, out=args.out, verbose=True, **given
     )
+    if args.json:
+        print_json({"threshold": training.model.threshold, "validation": training.validation})
+        return
     if training.validation:
         print(f"Validation images, which also chose the threshold {training.model.threshold}:")
         _print_scores(training.validation)
@@ -71,6 +76,9 @@ def _apply(args: argparse.Namespace) -> None:
         unlabelled=args.unlabelled,
         verbose=True,
     )
+    if args.json:
+        print_json({"scores": scores})
+        return
     if args.labels:
         _print_scores(scores)
     print(f"Wrote {len(scores)} label image{'s' * (len(scores) > 1)} and overlays to {args.out}.")
