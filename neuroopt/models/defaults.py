@@ -89,8 +89,6 @@ def needs_gradient(optimizer: Optimizer) -> bool:
 
 def _effort(shape: Shape) -> float:
     """Time goes where it buys held-out quality. One boundary between two classes is soon found."""
-    if not shape.n_classes:
-        return 1.8
     if shape.n_classes == 2:
         return 0.7
-    return 1.5 if shape.is_demanding else 1.0
+    return 1.5 if shape.is_demanding or not shape.n_classes else 1.0
