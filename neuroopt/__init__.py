@@ -20,6 +20,7 @@ from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
 from neuroopt.kernels import kernel, random_bits, random_normal
 from neuroopt.registry import hookimpl, label, resolve
+from neuroopt.registry.specs import layer_sizes
 from neuroopt.seeding import seeded_globals
 from neuroopt.steps import StepSize
 from neuroopt.study.protocol import StudyProblem, Trial
@@ -90,6 +91,7 @@ __all__ = [
     "hookimpl",
     "kernel",
     "label",
+    "layer_sizes",
     "load_dataset",
     "load_model",
     "load_study",

@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -77,6 +78,11 @@ class NetworkProblem(TrainingProblem):
             raise NeurooptError(f"the back end {backend} cannot evaluate this network and loss.")
         self.backend = label("backend", candidate)
         super().__init__(evaluator, penalty, _check_amount("weight_bound", weight_bound))
+
+    def name_classes(self, names: ArrayLike) -> None:
+        """Where `y` held positions, give their labels, in any order, for `f1:positive=sick`."""
+        self.classes = np.asarray(names)
+        self.evaluator.targets = replace(self.evaluator.targets, classes=self.classes)
 
 
 def minimize(

@@ -8,6 +8,7 @@ import json
 import sys
 
 from neuroopt.cli.table_options import add_column_arguments, add_format_arguments, table_options
+from neuroopt.registry.specs import layer_sizes
 
 _SEARCH_OPTIONS = (
     "optimizer",
@@ -53,11 +54,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--select-penalty", type=float, metavar="X", help="higher gives a smaller network")
     add("--select-evals", type=int, metavar="N", help="evaluations for each choice")
     add_format_arguments(parser)
-
-
-def layer_sizes(text: str) -> tuple[int, ...]:
-    """Read "16,8". "0" is no hidden layer."""
-    return () if text == "0" else tuple(map(int, text.split(",")))
 
 
 def run(args: argparse.Namespace) -> int:

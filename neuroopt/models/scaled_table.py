@@ -1,7 +1,7 @@
 """Training rows as a search sees them, and the way back to a network on raw values."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,8 +77,7 @@ class ScaledTable:
         )
         Network(self._raw_sizes(problem))  # refuses one that would be too large on raw inputs
         if self.n_classes:
-            # Set afterwards, because the problem would sort them and so reorder the outputs.
-            problem.evaluator.targets = replace(problem.evaluator.targets, classes=self.labels)
+            problem.name_classes(self.labels)
         return problem
 
     def network(self, problem: NetworkProblem, genome: Array) -> DenseNetwork:

@@ -1,7 +1,7 @@
 """The two problems that a study knows without a plugin: a table, and a ready-made problem."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -61,9 +61,8 @@ class TableProblem:
         def network_problem(X: Array, y: Array, **changes: Any) -> NetworkProblem:
             keywords = {**trial.network, "task": self.units.task, "classes": positions, **changes}
             problem = NetworkProblem(X, y, **keywords)
-            if positions:  # a loss may name a class, and `positive` may have swapped the two
-                named = np.array(self.units.classes)
-                problem.evaluator.targets = replace(problem.evaluator.targets, classes=named)
+            if positions:
+                problem.name_classes(self.units.classes)
             return problem
 
         def scores(problem: NetworkProblem, columns: Any, genome: Array) -> dict[str, float]:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping
 
 import neuroopt_imaging
+from neuroopt import layer_sizes
 from neuroopt_imaging.commands.printing import add_json_argument, print_json
 
 _SETTINGS = ["optimizer", "loss", "preset", "passes", "hidden_layer_sizes", "max_evals", "pixels"]
@@ -38,11 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pixels", type=int, metavar="N", help="training pixels drawn for each pass")
     add("--validation-fraction", type=float, metavar="X", help="images held out (default: 0.15)")
     add("--seed", type=int, metavar="N", help="default: 0")
-
-
-def layer_sizes(text: str) -> tuple[int, ...]:
-    """Read "48,24". "0" is no hidden layer."""
-    return () if text == "0" else tuple(map(int, text.split(",")))
 
 
 def run(args: argparse.Namespace) -> None:
