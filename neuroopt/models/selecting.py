@@ -44,10 +44,13 @@ def select_and_fit(
         return fit_network(X, y, n_classes, settings, **given), np.arange(X.shape[1])
     if given.get("start"):
         raise NeurooptError("a warm start cannot go with select, which may change the network.")
-    if settings.alpha is None:  # the final network keeps the penalty under which it was chosen
-        settings = replace(settings, alpha=defaults.alpha(defaults.Shape.of(X, y, n_classes)))
+    choosing = settings
+    if settings.alpha is None:
+        choosing = replace(settings, alpha=defaults.alpha(defaults.Shape.of(X, y, n_classes)))
+    # The final network keeps the penalty that it was chosen under, unless it has another loss.
+    settings = choosing if settings.loss is None else settings
     rng = generator(settings.random_state)
-    problem = _problem(X, y, n_classes, settings, sources, given, int(rng.integers(2**63)))
+    problem = _problem(X, y, n_classes, choosing, sources, given, int(rng.integers(2**63)))
     result, interrupted = _search(problem, settings, rng)
     inputs, hidden, activation = problem.decode(result.x)
     final = replace(settings, hidden_layer_sizes=hidden, activation=activation, random_state=rng)

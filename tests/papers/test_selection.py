@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 
 import neuroopt
 from neuroopt import NeuroClassifier, NeurooptError, NeuroRegressor, SelectionProblem
@@ -169,3 +170,15 @@ def test_a_study_compares_optimizers_at_selecting(frame, tmp_path):
 def test_bad_settings_are_named(options, message, numbers):
     with pytest.raises(NeurooptError, match=message):
         NeuroClassifier(**options).fit(*numbers).fit(*numbers)
+
+
+def test_the_penalty_does_not_swamp_a_small_valued_loss():
+    X, y = load_iris(return_X_y=True)
+
+    def tiny_brier(y_true, y_pred):
+        return np.mean((np.eye(3)[y_true] - y_pred) ** 2) / 100
+
+    model = NeuroClassifier(
+        select="inputs", select_evals=5000, loss=tiny_brier, max_evals=2000, random_state=0
+    )
+    assert model.fit(X, y).score(X, y) > 0.9
