@@ -63,7 +63,9 @@ def test_results_never_land_among_the_inputs(cli, eyes, model_file, out):
     assert "holds input files" in err
 
 
-@pytest.mark.parametrize("out", ["missing/model", "images", "labels/Image_01L_1stHO.png"])
+@pytest.mark.parametrize(
+    "out", ["missing/model", "images", "photo.png", "labels/Image_01L_1stHO.png"]
+)
 def test_a_bad_place_for_the_model_is_refused_before_training(cli, eyes, out):
     status, _, err = cli("segment", "train", *eyes, "--out", out)
     assert (status, err.count("\n")) == (1, 1)

@@ -52,6 +52,7 @@ def test_colour_alone_can_tell_classes_apart():
     model = imaging.train_segmenter(images, labels, preset="vessels", pixels=4000).model
     image, truth = stained(9)
     assert np.mean(model.segment(image).labels == truth) > 0.9
+    assert model.segment(np.zeros((9, 9, 3))).labels.shape == (9, 9)
 
 
 def test_spacing_is_honoured():

@@ -57,7 +57,9 @@ class Subject:
         """Read a case. Returns the image as it is stored, too."""
         image, labels, mask = case.read()
         upright = image.upright()
-        pixels = _without_repeats(upright.brightness())
+        pixels = upright.brightness()
+        if self.channels == 1 or pixels.min() < pixels.max():  # a blank colour frame stays one
+            pixels = _without_repeats(pixels)
         if (image.ndim, len(pixels)) != (self.ndim, self.channels):
             raise NeurooptError(
                 f"{image.name} is {_kind(image.ndim, len(pixels))}, but the model is for "

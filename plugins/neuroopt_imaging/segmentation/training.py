@@ -13,7 +13,7 @@ from neuroopt import Array, NeurooptError, Optimizer
 from neuroopt_imaging.checks import check_whole
 from neuroopt_imaging.files.cases import Case, Images, find_cases
 from neuroopt_imaging.files.labels import parse_value
-from neuroopt_imaging.files.sources import PathLike
+from neuroopt_imaging.files.sources import PathLike, check_not_an_image_name
 from neuroopt_imaging.segmentation import plans, scores
 from neuroopt_imaging.segmentation.cascade import run_passes
 from neuroopt_imaging.segmentation.model import Segmenter
@@ -74,6 +74,7 @@ def train_segmenter(
     ignored, cases = parse_value(unlabelled), find_cases(images, labels, masks)
     if out is not None:
         neuroopt.check_output(out, [file for case in cases for file in case.files])
+        check_not_an_image_name(out)
 
     report, rng = Reporter(verbose), np.random.default_rng(seed)
     found = survey(report.each("Reading the images", cases), ignored, parse_value(background))
