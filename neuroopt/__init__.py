@@ -18,12 +18,12 @@ from neuroopt.core.run import Result
 from neuroopt.core.space import Array, Space
 from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
-from neuroopt.kernels import kernel, random_bits, random_normal
 from neuroopt.registry import hookimpl, label, resolve
 from neuroopt.registry.specs import layer_sizes
-from neuroopt.seeding import seeded_globals
-from neuroopt.steps import StepSize
 from neuroopt.study.protocol import StudyProblem, Trial
+from neuroopt.toolkit.kernels import kernel, random_bits, random_normal
+from neuroopt.toolkit.seeding import seeded_globals
+from neuroopt.toolkit.steps import StepSize
 
 if TYPE_CHECKING:
     from neuroopt.data.loading import load_dataset

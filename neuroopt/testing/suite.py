@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroopt.seeding import seeded_globals
+from neuroopt.toolkit.seeding import seeded_globals
 
 
 class Fault(Exception):
