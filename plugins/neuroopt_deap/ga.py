@@ -99,9 +99,10 @@ class GeneticAlgorithm:
 
         if select == "tournament":
             select = ga_selection.tournament(n, self.tournament_size, rng)
+        elif select in ("roulette", "sus"):
+            select = ga_selection.wheel(n, rng, evenly_spaced=select == "sus")
         else:
-            wheels = {"roulette": tools.selRoulette, "sus": tools.selStochasticUniversalSampling}
-            select = ga_selection.by(wheels[select] if isinstance(select, str) else select, n, rng)
+            select = ga_selection.by(select, n, rng)
 
         crossovers: dict[str, Any] = {
             "one_point": ours.by_slices(tools.cxOnePoint, rng),

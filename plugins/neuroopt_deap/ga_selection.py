@@ -1,9 +1,7 @@
-"""DEAP's selection operators, run on light stand-ins for the rows of the population."""
+"""The GA's selections. DEAP's run on light stand-ins for the rows of the population."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from deap import tools
@@ -16,21 +14,12 @@ from neuroopt_deap.operators import Operator, unwrapped
 # From the population and its losses to the rows of as many parents, in random order.
 Selection: TypeAlias = Callable[[Array, Array], Array]
 
-_WHEELS = (tools.selRoulette, tools.selStochasticUniversalSampling)
-
-
-class Share(NamedTuple):
-    """A slice of the wheel, which DEAP reads as it would a Fitness."""
-
-    values: tuple[int]
-
 
 class Individual:
     """A row of the population. It reads as its genes, and carries what DEAP selects by."""
 
-    __slots__ = ("fitness", "genes", "row", "share")
+    __slots__ = ("fitness", "genes", "row")
     genes: Array
-    share: Share
 
     def __init__(self, row: int) -> None:
         self.row, self.fitness = row, Loss()
@@ -62,22 +51,32 @@ def tournament(n: int, size: int, rng: np.random.Generator) -> Selection:
     return parents
 
 
+def wheel(n: int, rng: np.random.Generator, evenly_spaced: bool) -> Selection:
+    """Roulette on ranks or, with evenly spaced pointers, stochastic universal sampling."""
+
+    def parents(population: Array, losses: Array) -> Array:
+        order = losses.argsort(kind="stable")
+        edges = np.cumsum(n - losses[order].searchsorted(losses[order]))  # ties share a rank
+        pointers = (rng.permutation(n) + rng.random()) / n if evenly_spaced else rng.random(n)
+        return order[edges[:-1].searchsorted(pointers * edges[-1], side="right")]
+
+    return parents
+
+
 def by(operator: Operator, n: int, rng: np.random.Generator) -> Selection:
     """Select with any operator of DEAP's form, `operator(individuals, k)`."""
+    # DEAP's wheels favour the worst when minimising, and take time in the square of the population.
+    if (plain := unwrapped(operator)) in (tools.selRoulette, tools.selStochasticUniversalSampling):
+        return wheel(n, rng, evenly_spaced=plain is not tools.selRoulette)
     individuals = [Individual(row) for row in range(n)]
     fitnesses = [individual.fitness for individual in individuals]
-    shares = [Share((n - better,)) for better in range(n)]
-    select, is_wheel = isolated(operator, rng), unwrapped(operator) in _WHEELS
-    if is_wheel:
-        # The wheels size slices by raw value, which favours the worst loss. They get ranks.
-        select = partial(select, fit_attr="share")
+    select = isolated(operator, rng)
 
     def parents(population: Array, losses: Array) -> Array:
         assign(fitnesses, losses)
-        ranks = np.sort(losses).searchsorted(losses).tolist()
-        for individual, genes, rank in zip(individuals, population, ranks, strict=True):
-            individual.genes, individual.share = genes, shares[rank]
-        with nullcontext() if is_wheel else seeded_globals(rng):
+        for individual, genes in zip(individuals, population, strict=True):
+            individual.genes = genes
+        with seeded_globals(rng):
             rows = [parent.row for parent in select(individuals.copy(), n)]
         if len(rows) != n:
             raise NeurooptError(f"ga: selection must return {n} individuals, got {len(rows)}.")

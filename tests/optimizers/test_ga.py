@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import neuroopt
-from neuroopt_deap import GeneticAlgorithm, batch, ga_operators
+from neuroopt_deap import GeneticAlgorithm, batch, ga_operators, ga_selection
 from neuroopt_deap.chromosomes import BitStrings
 
 SELECTION_ONLY = {"crossover_rate": 0, "mutation_rate": 0, "elites": 0}
@@ -211,3 +211,10 @@ def test_a_users_selection_sees_genes_and_losses(recorded):
 def test_misuse_is_explained(options, message, recorded):
     with pytest.raises(neuroopt.NeurooptError, match=message):
         neuroopt.minimize(recorded(), GeneticAlgorithm(**{"population_size": 50} | options), seed=0)
+
+
+@given(st.permutations(range(9)), st.integers(0, 99))
+def test_universal_sampling_gives_each_rank_its_share_to_within_one(ranks, seed):
+    select = ga_selection.wheel(9, np.random.default_rng(seed), evenly_spaced=True)
+    counts = np.bincount(select(None, np.array(ranks, float)), minlength=9)
+    assert (abs(counts - 9 * (9 - np.array(ranks)) / 45) < 1).all()
