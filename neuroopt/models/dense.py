@@ -10,7 +10,7 @@ from neuroopt.core.network import ACTIVATIONS
 from neuroopt.core.space import Array
 
 # Rows go through the layers in blocks of about this many activations, which stay in cache.
-_BLOCK_ACTIVATIONS = 1 << 16
+_BLOCK_ACTIVATIONS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
