@@ -1,5 +1,6 @@
 """The formulas. Each takes `z`, the offsets `(n, dimension)` from its optimum, where it is 0."""
 
+import math
 from typing import Protocol
 
 import numpy as np
@@ -62,7 +63,7 @@ class Ackley:
 
     def values(self, z: Array) -> Array:
         radius, ripple = self._terms(z)
-        return -20 * np.expm1(-0.2 * radius) - np.e * np.expm1(-ripple)
+        return -20 * np.expm1(-0.2 * radius) - math.e * np.expm1(-ripple)
 
     def gradients(self, z: Array) -> Array:
         radius, ripple = (term[:, None] for term in self._terms(z))
