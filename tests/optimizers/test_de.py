@@ -114,7 +114,7 @@ def test_adaptive_controls_have_the_published_distributions(rng):
     F, CR = SuccessHistory(0.3, 0.5, size=3).draw(5000, rng)
     cauchy = stats.cauchy.rvs(0.3, 0.1, 20_000, random_state=1)
     assert stats.ks_2samp(F, cauchy[cauchy > 0].clip(max=1)).pvalue > 0.01
-    assert stats.kstest(CR, "norm", (0.5, 0.1)).pvalue > 0.01
+    assert stats.kstest(CR, stats.norm(0.5, 0.1).cdf).pvalue > 0.01
 
 
 def test_each_operator_can_be_replaced_through_a_toolbox(recorded):

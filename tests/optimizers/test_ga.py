@@ -86,7 +86,7 @@ def test_mutation_has_its_rate_and_steps_in_spreads(rate, recorded):
     options = {"mutation_rate": rate, "mutation_scale": 0.5, "mutation_decay": 0}
     steps = second_generation(recorded(space=space), np.zeros((1000, 20)), **options) / space.spread
     np.testing.assert_allclose((steps != 0).mean(axis=0), rate, atol=0.13 * rate**0.5)
-    assert not rate or stats.kstest(steps[steps != 0], "norm", (0, 0.5)).pvalue > 0.01
+    assert not rate or stats.kstest(steps[steps != 0], stats.norm(0, 0.5).cdf).pvalue > 0.01
 
 
 def test_bits_flip_at_their_rate(rng):
