@@ -301,3 +301,9 @@ def test_any_text_is_read_or_refused(read, pieces):
         message = repr(dataset)
         assert dataset.values.shape == (len(dataset.y), len(dataset.columns))
     assert "\n" not in message
+
+
+def test_a_row_of_nothing_but_dashes_under_the_header_is_not_data(read):
+    dataset = read(f"{HEADER}\n-,-,,\n{BODY}")
+    assert dataset.content_hash == read(CLEAN).content_hash
+    assert any("units" in note for note in dataset.notes)

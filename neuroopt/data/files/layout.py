@@ -209,6 +209,8 @@ def _is_second_header(rows: Sequence[Row]) -> bool:
     """Tell units or sub-headings from a first row of data that has gaps or a typing slip."""
     if len(rows) < 2 or any(map(is_number, rows[0])):
         return False
+    if set(rows[0]) <= {"", "-"}:  # no column has a unit
+        return True
     units, others = [], []
     for cell, *below in zip(*rows, strict=True):
         if _holds_numbers(below):
