@@ -3,7 +3,8 @@
 import difflib
 import importlib
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -37,3 +38,17 @@ def check_count(name: str, value: object, minimum: int = 1) -> int:
         if float(value).is_integer() and not value < minimum:
             return int(value)  # type: ignore[call-overload]
     raise NeurooptError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")
+
+
+@contextmanager
+def plain_interrupts() -> Iterator[None]:
+    """Ctrl-C that strikes while a Numba function returns comes out as a SystemError. Undo that."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from neuroopt.core.errors import NeurooptError
+from neuroopt.core.errors import NeurooptError, plain_interrupts
 from neuroopt.core.meter import Callback, Meter, StopRun, Usage
 from neuroopt.core.objective import Objective, Optimizer
 from neuroopt.core.problem import Problem
@@ -65,7 +65,8 @@ def run(
         cost,
     )
     try:
-        optimizer.minimize(objective, rng)
+        with plain_interrupts():
+            optimizer.minimize(objective, rng)
         meter.stop_if_due(meter.budget)  # in case the optimizer swallowed the stop
         reason = "returned"
     except StopRun as stop:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neuroopt.core.errors import plain_interrupts
 from neuroopt.core.meter import Callback, Progress
 from neuroopt.core.objective import Objective, Optimizer
 from neuroopt.core.problem import Problem
@@ -22,7 +23,8 @@ class Search:
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
         """Let Ctrl-C through if there is nothing to keep yet."""
         try:
-            objective.delegate(self.optimizer, rng)
+            with plain_interrupts():
+                objective.delegate(self.optimizer, rng)
         except KeyboardInterrupt:
             if objective.best[0] is None:
                 raise

@@ -191,3 +191,14 @@ def test_a_bad_problem_is_explained():
         FunctionProblem(np.sum, [0, 2], [1, 1])
     with pytest.raises(NeurooptError, match="past the limit"):
         minimize(FunctionProblem(np.sum, [0], [1]), "random:population_size=1e12")
+
+
+@pytest.mark.parametrize(
+    ("cause", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (MemoryError, SystemError)]
+)
+def test_ctrl_c_inside_a_compiled_function_is_still_ctrl_c(sphere, optimizer, cause, raised):
+    def fail_as_numba_does(objective, rng):
+        raise SystemError("returned a result with an exception set") from cause()
+
+    with pytest.raises(raised):
+        minimize(sphere(), optimizer(fail_as_numba_does))
