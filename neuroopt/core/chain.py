@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroopt.core.objective import Objective, Optimizer
+from neuroopt.core.objective import Objective, Optimizer, needs_gradient
 from neuroopt.core.options import option
 
 
@@ -15,6 +15,11 @@ class Chain:
     first: Optimizer
     second: Optimizer
     share: float = option(0.5, "The first optimizer's share of the budget.", above=0, maximum=1)
+
+    @property
+    def needs_gradient(self) -> bool:
+        """Whether either stage calls for gradients."""
+        return any(map(needs_gradient, (self.first, self.second)))
 
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
         """The second optimizer also gets what the first leaves unspent."""

@@ -25,6 +25,11 @@ class Optimizer(Protocol):
         """Call `objective` until it ends the run, or return early. Draw only from `rng`."""
 
 
+def needs_gradient(optimizer: Optimizer) -> bool:
+    """Whether `optimizer` declares that it calls `Objective.gradients`."""
+    return getattr(optimizer, "needs_gradient", False)
+
+
 @dataclass(eq=False, repr=False)
 class Objective:
     """A problem behind the host's meter. The host makes it; optimizers call it."""

@@ -62,10 +62,15 @@ class TrainingProblem:
         A decision threshold that the loss has chosen is folded into the last intercepts.
         """
         coefs, intercepts = self.network.unpack(genome)
-        if shift := getattr(self.evaluator.loss, "output_shift", None):
-            outputs = next(self.outputs(np.asarray(genome)[None]))
-            intercepts[-1] = intercepts[-1] + shift(outputs, self.evaluator.targets)
+        if (shift := self.output_shift(genome)) is not None:
+            intercepts[-1] = intercepts[-1] + shift
         return coefs, intercepts
+
+    def output_shift(self, genome: ArrayLike) -> Array | None:
+        """What to add to each output, if the loss picks a threshold on the training rows."""
+        if shift := getattr(self.evaluator.loss, "output_shift", None):
+            return shift(next(self.outputs(np.asarray(genome)[None])), self.evaluator.targets)
+        return None
 
     def _penalised(self, losses: Array, genomes: Array) -> Array:
         if self._penalty:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from neuroopt.api import DEFAULT_MAX_EVALS
 from neuroopt.core.chain import Chain
-from neuroopt.core.objective import Optimizer
+from neuroopt.core.objective import Optimizer, needs_gradient
 from neuroopt.core.space import Array
 from neuroopt.registry import options_of, resolve
 
@@ -78,13 +78,6 @@ def for_table(optimizer: Optimizer, n_rows: int) -> Optimizer:
     if "population_size" not in options or "batch_size" in options or needs_gradient(optimizer):
         return optimizer
     return resolve("optimizer", "minibatch", optimizer=optimizer)
-
-
-def needs_gradient(optimizer: Optimizer) -> bool:
-    """Whether the optimizer, or any stage of it, calls for gradients."""
-    if isinstance(optimizer, Chain):
-        return needs_gradient(optimizer.first) or needs_gradient(optimizer.second)
-    return getattr(optimizer, "needs_gradient", False)
 
 
 def _effort(shape: Shape) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from neuroopt.api import minimize
 from neuroopt.core.errors import NeurooptError, check_count
 from neuroopt.core.losses import Loss
+from neuroopt.core.objective import needs_gradient
 from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights
 from neuroopt.data.dataset import Dataset
@@ -72,7 +73,7 @@ def _needs_smooth_start(loss: Loss, settings: Settings) -> bool:
     if hasattr(loss, "gradient") or settings.max_evals == 1:
         return False
     # An optimizer that needs gradients is about to refuse this loss, and should do so at once.
-    return not defaults.needs_gradient(resolve("optimizer", settings.optimizer))
+    return not needs_gradient(resolve("optimizer", settings.optimizer))
 
 
 def _search_after_cross_entropy(

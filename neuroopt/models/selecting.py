@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from neuroopt.api import minimize
 from neuroopt.core.errors import NeurooptError, check_count
+from neuroopt.core.objective import needs_gradient
 from neuroopt.core.run import Result
 from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights
@@ -105,7 +106,7 @@ def _search(
         max_evals = int(problem.cost * np.clip(wanted, _FEWEST_CANDIDATES, _MOST_CANDIDATES))
     check_count("select_evals", max_evals, minimum=math.ceil(problem.cost))
     optimizer = resolve("optimizer", settings.select_optimizer)
-    if getattr(optimizer, "needs_gradient", False):
+    if needs_gradient(optimizer):
         raise NeurooptError("select_optimizer must be a population optimizer: gates have no slope.")
     max_time = settings.max_time and _SHARE_OF_TIME * settings.max_time
     search = Search(optimizer)

@@ -13,9 +13,10 @@ import numpy as np
 
 from neuroopt.api import NetworkProblem
 from neuroopt.core.errors import NeurooptError, suggest
+from neuroopt.core.objective import needs_gradient
 from neuroopt.data.loading import describe, load_dataset
 from neuroopt.registry import installed, label, resolve
-from neuroopt.study.execution import explain, instantiate, stages
+from neuroopt.study.execution import explain, instantiate
 from neuroopt.study.identity import Fingerprint, digest
 from neuroopt.study.settings import NETWORK, OPTIONS, Settings
 from neuroopt.study.specification import FILE_OPTIONS, DataEntry, OptimizerEntry
@@ -45,7 +46,7 @@ class Entrant:
 
     @property
     def needs_gradient(self) -> bool:
-        return any(getattr(s, "needs_gradient", False) for s in stages(self.optimizer.item))
+        return needs_gradient(self.optimizer.item)
 
 
 class Source(NamedTuple):

@@ -95,13 +95,12 @@ class ReadyProblem:
 
 def _predictor(problem: NetworkProblem, genome: Array) -> Callable[[Array], Array]:
     """From inputs to predictions `(rows,)` or probabilities `(rows, classes)`."""
-    shift = np.zeros(1)
-    if hasattr(problem.loss, "output_shift"):  # a threshold, chosen on the training rows
-        outputs = next(problem.outputs(genome[None]))
-        shift = problem.loss.output_shift(outputs, problem.evaluator.targets)
+    shift = problem.output_shift(genome)
 
     def predict(X: Array) -> Array:
-        outputs = problem.network.forward(genome[None], X)[0] + shift[:, None]
+        outputs = problem.network.forward(genome[None], X)[0]
+        if shift is not None:
+            outputs += shift[:, None]
         if problem.task == "regression":
             return np.asarray(outputs[0])
         chances = probabilities(outputs)

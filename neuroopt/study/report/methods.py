@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from neuroopt.data.names import counted
 from neuroopt.study.results import Study
 from neuroopt.study.statistics import Analysis
 from neuroopt.study.statistics.comparisons import CORRECTED_T, MANN_WHITNEY
-from neuroopt.study.statistics.wording import counted, listed
+from neuroopt.study.statistics.wording import listed
 
 Entry = Mapping[str, Any]
 _EVERY = 10**6

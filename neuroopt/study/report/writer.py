@@ -15,6 +15,7 @@ import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from neuroopt.data.names import counted
 from neuroopt.study import files
 from neuroopt.study.report import formats
 from neuroopt.study.report.figures import MOST_PANELS, plots
@@ -23,7 +24,6 @@ from neuroopt.study.report.style import SETTINGS, Look, assign_looks
 from neuroopt.study.report.tables import tables
 from neuroopt.study.results import Study
 from neuroopt.study.spreadsheet import as_csv
-from neuroopt.study.statistics.wording import counted
 
 _SECTIONS = {
     "results": "Results",

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from neuroopt.data.names import counted
 from neuroopt.study.statistics.verdict import Statement
-from neuroopt.study.statistics.wording import counted, listed
+from neuroopt.study.statistics.wording import listed
 
 # Budgets count as unequal when one optimizer got this much more than another.
 _UNEQUAL = 1.05

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from neuroopt.core.space import Array
+from neuroopt.data.names import counted
 from neuroopt.study.statistics import comparisons, inference
 from neuroopt.study.statistics.inference import ALPHA
 from neuroopt.study.statistics.scores import HELD_OUT, MEASURES, Scores
-from neuroopt.study.statistics.wording import counted
 
 # The main question keeps nearly the whole error rate, so that asking the others costs it little.
 MAIN_ALPHA = 0.04

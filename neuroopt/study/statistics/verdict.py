@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from neuroopt.data.names import counted
 from neuroopt.study.statistics.families import Family, datasets_needed
 from neuroopt.study.statistics.scores import LOSS
-from neuroopt.study.statistics.wording import capitalised, counted, listed
+from neuroopt.study.statistics.wording import capitalised, listed
 
 _MOST_CASES_NAMED, _LONGEST_SENTENCE = 4, 170
 

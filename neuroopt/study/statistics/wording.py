@@ -18,11 +18,6 @@ def metric_name(metric: str) -> str:
     return _METRICS.get(metric, metric.replace("_", " "))
 
 
-def counted(n: int, noun: str) -> str:
-    """Such as "1 run" or "1,200 runs"."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 def listed(items: Iterable[str], most: int = 5) -> str:
     """Such as "a, b and c". A list longer than `most` ends with a count."""
     words = list(items)
