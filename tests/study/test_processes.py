@@ -31,10 +31,8 @@ class Bowl:
 
 @dataclass(frozen=True)
 class Pausing:
-    folder: str = "."
-
     def minimize(self, objective, rng):
-        folder = pathlib.Path(self.folder)
+        folder = pathlib.Path()
         if objective.remaining == 200 and rng.random() < 0.15:
             with contextlib.suppress(FileNotFoundError):
                 (folder / "hold").rename(folder / f"held-{os.getpid()}")
@@ -206,7 +204,8 @@ def test_dask_equals_local_with_a_worker_killed_midway(plugin, in_folder, compar
         worker.parent().kill()
         wait_for(lambda: has_ended(worker))
 
-    study = STUDY | {"optimizers": ["random", f"plugin.py:Pausing:folder={in_folder}"]}
+    # Seeds derive from the spec. With the temporary folder in it, some studies would never pause.
+    study = STUDY | {"optimizers": ["random", "plugin.py:Pausing"]}
     local = compare(**study, out="local")
     Path("hold").touch()
     with (
