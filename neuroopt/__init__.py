@@ -18,6 +18,7 @@ from neuroopt.core.run import Result
 from neuroopt.core.space import Array, Space
 from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
+from neuroopt.data.spreadsheet import spreadsheet_text
 from neuroopt.registry import hookimpl, label, resolve
 from neuroopt.registry.specs import layer_sizes
 from neuroopt.study.protocol import StudyProblem, Trial
@@ -104,6 +105,7 @@ __all__ = [
     "resolve",
     "save_model",
     "seeded_globals",
+    "spreadsheet_text",
     "suggest",
     "train",
 ]

@@ -4,12 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+from neuroopt.data.spreadsheet import spreadsheet_text
 
 
 def _as_text(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return spreadsheet_text(cell) if isinstance(cell, str) else cell
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
