@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from neuroopt.api import NetworkProblem, minimize
+from neuroopt.cli.flags import add_flag, given_flags
 from neuroopt.core.backend import Backend, Evaluator
 from neuroopt.core.chain import Chain
 from neuroopt.core.errors import NeurooptError, require, suggest
@@ -85,10 +86,12 @@ __all__ = [
     "Targets",
     "Task",
     "Trial",
+    "add_flag",
     "atomic_write",
     "check_output",
     "compare",
     "export_onnx",
+    "given_flags",
     "hookimpl",
     "kernel",
     "label",

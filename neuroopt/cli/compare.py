@@ -9,7 +9,7 @@ import shutil
 import sys
 import textwrap
 
-from neuroopt.cli.table_options import add_column_arguments, add_format_arguments
+from neuroopt.cli.table_flags import add_column_flags, add_format_flags
 from neuroopt.core.errors import NeurooptError
 from neuroopt.data.names import printable
 from neuroopt.study.settings import OPTIONS
@@ -44,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a variable of the study file, such as a path",
     )
 
-    add_column_arguments(parser)
-    add_format_arguments(parser)
+    add_column_flags(parser)
+    add_format_flags(parser)
 
     for name, option in OPTIONS.items():
         if name in _SECTIONS:
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
     from neuroopt.study.terminal import format_summary
 
     arguments = {name: value for name, value in vars(args).items() if value != []}
-    del arguments["command"]
+    del arguments["command"], arguments["usage_error"]
     arguments["training_sizes"] = arguments.pop("training_size")
     arguments["variables"] = dict(map(_assignment, args.variables))
     study = compare(**arguments, progress=True)

@@ -2,11 +2,14 @@
 
 import argparse
 
+from neuroopt.cli.flags import add_flag
+from neuroopt.cli.table_flags import MODEL_HELP
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("model", metavar="MODEL", help="a file written by train or save_model")
-    parser.add_argument("--out", metavar="FILE.onnx", required=True, help="the file to write")
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    add_flag(parser, "--out", "the file to write", "FILE.onnx", required=True)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -15,7 +15,7 @@ _HEADINGS = {kind: hook.removeprefix("neuroopt_") for kind, (hook, _) in KINDS.i
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     kinds = ", ".join(_HEADINGS.values())
-    parser.add_argument("only", nargs="?", help=f"a name such as de, or one of: {kinds}")
+    parser.add_argument("only", nargs="?", metavar="NAME", help=f"such as de, or one of: {kinds}")
 
 
 def run(args: argparse.Namespace) -> None:

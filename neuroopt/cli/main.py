@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from neuroopt.cli import check, compare, export, new_plugin, predict, report, train
 from neuroopt.cli import list as list_command
@@ -26,14 +26,27 @@ BUILT_IN = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    """Reports a mistyped command as any other mistake is reported, without a page of usage."""
+
+    def error(self, message: str) -> NoReturn:
+        _say("error", f"{message.removeprefix('argument ')}. See `{self.prog} --help`.")
+        self.exit(2)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status. A user's mistake prints one line."""
+    """Run a command and return its exit status. A user's mistake prints one line.
+
+    The status is 1 for a refusal or a failure, 2 for arguments that cannot be read, 130 for Ctrl-C.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' labels may not fit the terminal
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: _say("warning", message)
         parser = build_parser()
-        args = parser.parse_args(argv)
+        args, unknown = parser.parse_known_args(argv)
+        if unknown:
+            args.usage_error(f"unrecognized arguments: {' '.join(unknown)}")
         if args.command is None:
             parser.print_help()
             return 2
@@ -57,9 +70,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def build_parser() -> argparse.ArgumentParser:
     """The parser for the built-in commands and those of plugins."""
     registry = installed()
-    parser = argparse.ArgumentParser(prog="neuroopt", description=__doc__)
+    parser = _Parser(prog="neuroopt", description=__doc__)
     parser.add_argument("--version", action="version", version=f"%(prog)s {registry.host_version}")
-    parser.set_defaults(command=None)
+    parser.set_defaults(command=None, usage_error=parser.error)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, command in BUILT_IN.items():
         _add_command(commands, name, command)
@@ -85,7 +98,7 @@ def _add_command(commands: Any, name: str, command: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.add_arguments(parser)
-    parser.set_defaults(command=command)
+    parser.set_defaults(command=command, usage_error=parser.error)
 
 
 def _say(level: str, message: object) -> None:

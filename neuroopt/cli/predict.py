@@ -5,18 +5,17 @@ Columns are matched by name. Rows keep their order, and ids are copied.
 
 import argparse
 
-from neuroopt.cli.table_options import add_format_arguments, table_options
+from neuroopt.cli.flags import add_flag
+from neuroopt.cli.table_flags import DATA_HELP, MODEL_HELP, add_format_flags, table_options
 from neuroopt.data.options import FileFormat
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("model", metavar="MODEL", help="a file written by train or save_model")
-    parser.add_argument(
-        "data", metavar="DATA", help="a table file, openml:ID, or a data set's name"
-    )
-    parser.add_argument("--out", metavar="FILE.csv", required=True, help="the file to write")
-    add_format_arguments(parser)
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    add_flag(parser, "--out", "the file to write", "FILE.csv", required=True)
+    add_format_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:

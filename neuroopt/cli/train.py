@@ -6,54 +6,47 @@ The saved model is trained on every row. Ctrl-C saves the best one so far.
 import argparse
 import json
 import sys
+from dataclasses import fields
+from functools import partial
 
-from neuroopt.cli.table_options import add_column_arguments, add_format_arguments, table_options
-from neuroopt.registry.specs import layer_sizes
+from neuroopt.cli.flags import add_flag, given_flags
+from neuroopt.cli.table_flags import DATA_HELP, add_column_flags, add_format_flags, table_options
+from neuroopt.models.settings import Settings
 
-_SEARCH_OPTIONS = (
-    "optimizer",
-    "loss",
-    "hidden_layer_sizes",
-    "activation",
-    "alpha",
-    "max_evals",
-    "max_time",
-    "early_stopping",
-    "class_weight",
-    "random_state",
-    "backend",
-    "folds",
-    *("select", "select_optimizer", "select_penalty", "select_evals"),
-)
+_BY_TABLE = "to suit the table"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument(
-        "data", metavar="DATA", help="a table file, openml:ID, or a data set's name"
-    )
-    parser.add_argument("--out", metavar="MODEL", required=True, help="the model file to write")
-    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
-    add_column_arguments(parser)
-    add = parser.add_argument_group("training (default: as in NeuroClassifier)").add_argument
-    add("--optimizer", metavar="SPEC", help="such as pso or de:population_size=30")
-    add("--loss", metavar="SPEC", help="such as f1; see `neuroopt list losses`")
-    add("--hidden", dest="hidden_layer_sizes", type=layer_sizes, metavar="16,8", help="layer sizes")
-    add("--activation", metavar="NAME", help="relu, tanh, logistic or identity")
-    add("--alpha", type=float, metavar="X", help="the L2 penalty")
-    add("--max-evals", type=int, metavar="N", help="evaluations for each fit")
-    add("--max-time", type=float, metavar="SECONDS", help="time for all fits together")
-    add("--early-stopping", action="store_true", default=None, help="stop on validation rows")
-    add("--class-weight", choices=["balanced"], help="give every class the same total weight")
-    add("--seed", dest="random_state", type=int, metavar="N", help="default: 0")
-    add("--backend", metavar="NAME", help="the evaluator; see `neuroopt list backends`")
-    add("--folds", type=int, metavar="N", help="folds to score by; 1 holds out a fifth once")
-    add = parser.add_argument_group("selection").add_argument
-    add("--select", metavar="WHAT", help="choose some of inputs,units,activation first")
-    add("--select-optimizer", metavar="SPEC", help="the optimizer that chooses (default: ga)")
-    add("--select-penalty", type=float, metavar="X", help="higher gives a smaller network")
-    add("--select-evals", type=int, metavar="N", help="evaluations for each choice")
-    add_format_arguments(parser)
+    parser.usage = "%(prog)s DATA [--target COLUMN] [--optimizer SPEC] --out MODEL [options]"
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    add_flag(parser, "--out", "the model file to write", "MODEL", required=True)
+    add_flag(parser, "--json")
+    add_flag(parser, "--seed", dest="random_state", usual=0)
+
+    add = partial(add_flag, parser.add_argument_group("search"))
+    add("--optimizer", usual=Settings.optimizer)
+    add("--max-evals", "evaluations for each fit", usual=_BY_TABLE)
+    add("--max-time", "time for all fits together")
+    add("--early-stopping", "stop when validation rows show no gain")
+    add("--folds", "folds to score by; 1 holds out a fifth once", usual="5; 1 for a large table")
+
+    add = partial(add_flag, parser.add_argument_group("network"))
+    add("--hidden", dest="hidden_layer_sizes", usual=_BY_TABLE)
+    add("--activation", usual=Settings.activation)
+    add("--loss", usual="log_loss, or squared_error")
+    add("--class-weight", choices=["balanced"])
+    add("--alpha", usual=_BY_TABLE)
+    add("--backend", usual="the fastest")
+
+    add = partial(add_flag, parser.add_argument_group("selection, before the training"))
+    add("--select")
+    add("--select-penalty")
+    add("--select-optimizer", "the optimizer that selects", "SPEC", usual=Settings.select_optimizer)
+    add("--select-evals", "evaluations for each selection", "N")
+
+    add_column_flags(parser)
+    add_format_flags(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -66,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     check_output(args.out, inputs=[args.data])
     dataset = load_dataset(args.data, **table_options(args))
     print(*describe(dataset), sep="\n", file=sys.stderr if args.json else sys.stdout, flush=True)
-    given = {name: vars(args)[name] for name in _SEARCH_OPTIONS if vars(args)[name] is not None}
+    given = given_flags(args, ("folds", "class_weight", *(f.name for f in fields(Settings))))
     training = train(dataset, out=args.out, verbose=sys.stderr.isatty(), **given)
     if args.json:
         print(json.dumps(summary.as_data(training)))

@@ -1,0 +1,42 @@
+"""The flags of every command that reads a table."""
+
+import argparse
+import dataclasses
+from functools import partial
+from typing import Any
+
+from neuroopt.cli.flags import add_flag, given_flags
+from neuroopt.data.dataset import TASKS
+from neuroopt.data.options import DECIMAL_MARKS, ColumnChoices, FileFormat
+
+DATA_HELP = "a table file, openml:ID, or a data set's name"
+MODEL_HELP = "a file written by `neuroopt train` or save_model"
+
+
+def add_column_flags(parser: argparse.ArgumentParser) -> None:
+    """Declare what the columns are for."""
+    group = parser.add_argument_group("columns of a file (a name, or a position from 0)")
+    add = partial(add_flag, group)
+    add("--target", "what to predict", "COLUMN", usual="'target', or the last")
+    add("--drop", "leave this column out", "COLUMN", action="append")
+    add("--keep", "use this column, though it looks like an id", "COLUMN", action="append")
+    add("--categorical", "this column's values are names", "COLUMN", action="append")
+    add("--group", "keep rows that share this value on one side", "COLUMN")
+    add("--task", "the kind of model", choices=TASKS, usual="told from the target")
+    add("--positive", "of two classes, the one to detect", "LABEL")
+
+
+def add_format_flags(parser: argparse.ArgumentParser) -> None:
+    """Declare how the cells are written."""
+    group = parser.add_argument_group("format of a file (default: told from its content)")
+    add = partial(add_flag, group)
+    add("--header", "whether a row names the columns", action=argparse.BooleanOptionalAction)
+    add("--decimal", "the decimal mark", choices=DECIMAL_MARKS)
+    add("--encoding", "such as cp1252", "NAME")
+    add("--sheet", "the sheet of a workbook", "NAME")
+
+
+def table_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Collect what the user typed, as keywords for `load_dataset`."""
+    fields = dataclasses.fields(ColumnChoices) + dataclasses.fields(FileFormat)
+    return given_flags(args, (field.name for field in fields))
