@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import print_table
-from neuroopt.study import store
-from neuroopt.study.records import describe_environment
+from neuroopt.study.planning.records import describe_environment
+from neuroopt.study.storage import store
 
 # Optimizers, data sets and runs of each pair.
 SHAPES = [(6, 4, 10), (12, 20, 42), (5, 4, 500), (4, 250, 10), (40, 25, 10)]

@@ -11,7 +11,7 @@ from unittest import mock
 
 import neuroopt
 from benchmarks.timing import print_table
-from neuroopt.study.store import Store
+from neuroopt.study.storage.store import Store
 
 OPTIMIZERS = ["ga", "de", "pso", "aco"]
 

@@ -22,7 +22,7 @@ from neuroopt.data.dataset import Dataset
 from neuroopt.data.spreadsheet import spreadsheet_text
 from neuroopt.registry import hookimpl, label, resolve
 from neuroopt.registry.specs import layer_sizes
-from neuroopt.study.protocol import StudyProblem, Trial
+from neuroopt.study.problems.protocol import StudyProblem, Trial
 from neuroopt.toolkit.kernels import kernel, random_bits, random_normal
 from neuroopt.toolkit.seeding import seeded_globals
 from neuroopt.toolkit.steps import StepSize

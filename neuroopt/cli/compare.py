@@ -12,7 +12,7 @@ import textwrap
 from neuroopt.cli.table_flags import add_column_flags, add_format_flags
 from neuroopt.core.errors import NeurooptError
 from neuroopt.data.names import printable
-from neuroopt.study.settings import OPTIONS
+from neuroopt.study.specification.settings import OPTIONS
 
 _SECTIONS = {"runs": "runs and budget", "test_fraction": "splits", "hidden": "network"}
 _METAVARS = {"hidden": "16,8", "split_counts": "N,N", "test_rows": "N,N", "max_time": "SECONDS"}
@@ -68,9 +68,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the table and the verdict. The status is 1 if any run failed."""
-    from neuroopt.study import files
+    from neuroopt.study.report.terminal import format_summary
     from neuroopt.study.runner import compare
-    from neuroopt.study.terminal import format_summary
+    from neuroopt.study.storage import files
 
     arguments = {name: value for name, value in vars(args).items() if value != []}
     del arguments["command"], arguments["usage_error"]

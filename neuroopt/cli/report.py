@@ -17,7 +17,9 @@ def run(args: argparse.Namespace) -> None:
 
     study = load_study(args.folder)
 
-    from neuroopt.study.report import write_report  # slow to load, so after the folder's check
+    from neuroopt.study.report.writer import (
+        write_report,
+    )  # slow to load, so after the folder's check
 
     page = write_report(study, pdf=args.pdf)
     print(*map(printable, study.statistics.verdict), f"\nReport: {page}", sep="\n")

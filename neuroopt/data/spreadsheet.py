@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pyarrow as pa
 
 # Both patterns mean the same to Python and to Arrow. Some locales take full-width signs too.
@@ -34,3 +35,16 @@ def spreadsheet_column(cells: pa.Array) -> pa.Array:
         return cells
     runs = pc.and_not(opens, pc.match_substring_regex(cells, _HARMLESS.pattern))
     return pc.if_else(runs, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def spreadsheet_csv(table: pd.DataFrame) -> bytes:
+    """The columns of `table`, without its index, as a CSV file."""
+
+    def guarded(cell: Any) -> Any:
+        return spreadsheet_text(cell) if isinstance(cell, str) else cell
+
+    safe = table.rename(columns=guarded)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].map(guarded)
+    # The writer quotes only the line breaks that end its rows, so those must be both kinds.
+    return str(safe.to_csv(index=False, lineterminator="\r\n")).encode(errors="replace")

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +15,11 @@ import pandas as pd
 
 from neuroopt.core.errors import NeurooptError, check_count
 from neuroopt.core.space import Array
-from neuroopt.study import store
-from neuroopt.study.store import LEADING, TRAILING
-from neuroopt.study.summary import count_failures, summarise
+from neuroopt.study.storage import store
+from neuroopt.study.storage.store import LEADING, TRAILING
 
 if TYPE_CHECKING:
-    from neuroopt.study.statistics import Analysis
+    from neuroopt.study.statistics.analysis import Analysis
 
 _ALWAYS_SCORED = "test_accuracy"
 
@@ -59,16 +59,16 @@ class Study:
         As in the report, a failed run has the worst main score and training loss of its data set.
         The other measures are over the runs that did not fail.
         """
-        summary = summarise(self.runs)
+        summary = _summarise(self.runs)
         if summary["failed"].any():
             headlines = {each["name"]: each["headline"] for each in self.specification["datasets"]}
-            count_failures(summary, self.statistics.summary, headlines)
+            _count_failures(summary, self.statistics.summary, headlines)
         return summary
 
     @cached_property
     def statistics(self) -> "Analysis":
         """The `verdict`, and the tables behind it: intervals, ranks and pairwise tests."""
-        from neuroopt.study.statistics import analyse
+        from neuroopt.study.statistics.analysis import analyse
 
         starts = [history["fun"][0] if len(history) else math.nan for history in self.histories]
         return analyse(
@@ -144,3 +144,32 @@ def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame(rows)
     own = [name for name in table if name not in (*LEADING, *TRAILING, "timeout")]
     return table.reindex(columns=[*LEADING, *dict.fromkeys([_ALWAYS_SCORED, *own]), *TRAILING])
+
+
+def _summarise(runs: pd.DataFrame) -> pd.DataFrame:
+    """Means and standard deviations are over the runs that did not fail."""
+    measures = [name for name in runs.columns[3:] if name not in TRAILING]
+    groups = runs.assign(failed=runs["status"] == "failed").groupby(
+        ["dataset", "optimizer"], sort=False
+    )
+    counts = groups.agg(
+        baseline=("baseline", "first"),
+        runs=("run", "size"),
+        failed=("failed", "sum"),
+        success_rate=("success", "mean"),
+    )
+    moments = groups[measures].agg(["mean", "std"])
+    moments.columns = [f"{measure}_{moment}" for measure, moment in moments.columns]
+    return counts.join(moments)
+
+
+def _count_failures(
+    summary: pd.DataFrame, tested: pd.DataFrame, headlines: Mapping[str, str]
+) -> None:
+    """Where runs failed, take the main score and the loss from the statistics' own summary."""
+    tested = tested.set_index(summary.index.names)
+    for place in summary.index[summary["failed"] > 0]:
+        for measure, name in {headlines[place[0]]: "score", "train_loss": "train_loss"}.items():
+            if f"{measure}_mean" in summary:
+                moments = tested.loc[place, [name, f"{name}_sd"]].tolist()
+                summary.loc[place, [f"{measure}_mean", f"{measure}_std"]] = moments

@@ -10,16 +10,18 @@ from typing import Any, NamedTuple
 import joblib
 
 from neuroopt.core.errors import NeurooptError, check_count, require
-from neuroopt.study import files, pools, records, store
-from neuroopt.study.execution import Job
-from neuroopt.study.identity import digest
-from neuroopt.study.packing import pack
-from neuroopt.study.planning import Plan, make_plan
-from neuroopt.study.progress import ProgressReport
+from neuroopt.data.spreadsheet import spreadsheet_csv
+from neuroopt.study.planning import records
+from neuroopt.study.planning.identity import digest
+from neuroopt.study.planning.plan import Plan, make_plan
+from neuroopt.study.report.progress import ProgressReport
 from neuroopt.study.results import Study, load_study
-from neuroopt.study.specification import specify
-from neuroopt.study.spreadsheet import as_csv
-from neuroopt.study.workers import Workers
+from neuroopt.study.running import pools
+from neuroopt.study.running.bench import Job
+from neuroopt.study.running.packing import pack
+from neuroopt.study.running.workers import Workers
+from neuroopt.study.specification.entries import specify
+from neuroopt.study.storage import files, store
 
 
 class _Machines(NamedTuple):
@@ -107,9 +109,9 @@ def compare(
                 saved.add(rows[job.key], outcome)
                 shown.advance(rows[job.key], outcome)
         results = load_study(folder)
-        files.write(folder, {files.RUNS: as_csv(results.runs)})
+        files.write(folder, {files.RUNS: spreadsheet_csv(results.runs)})
         if report:
-            from neuroopt.study.report import write_report
+            from neuroopt.study.report.writer import write_report
 
             write_report(results, pdf)
     return results
@@ -117,8 +119,8 @@ def compare(
 
 def _objects(plan: Plan, packed: bool) -> dict[str, Any]:
     return {
-        key: pack(fingerprint, name) if packed else fingerprint.item
-        for key, (name, fingerprint) in plan.objects().items()
+        key: pack(each.item, each.own_modules, name) if packed else each.item
+        for key, (name, each) in plan.objects().items()
     }
 
 
@@ -139,7 +141,7 @@ def _start(
 ) -> pools.Finished:
     objects = {key: objects[key] for job in due for key in job.needs}
     if due and machines.scheduler:
-        from neuroopt.study.cluster import StudyPlugin, on_cluster
+        from neuroopt.study.running.cluster import StudyPlugin, on_cluster
 
         name = f"neuroopt-{digest(platform.node(), folder.resolve())}"
         plugin = StudyPlugin(objects, machines.threads, timeout)

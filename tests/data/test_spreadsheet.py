@@ -1,10 +1,14 @@
+import csv
+import io
+
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from neuroopt import spreadsheet_text
-from neuroopt.data.spreadsheet import spreadsheet_column
+from neuroopt.data.spreadsheet import spreadsheet_column, spreadsheet_csv
 
 LABELS = ["", "a=b", "-1", " -1", "+0,5", "-1.5e-3", "-5%", "-5 mg", "+", "+++", "+/-", "-ve"]
 FORMULAS = ["=1+1", "=x", "@x", "-2+3", "+cmd|x", "-A1", "+SUM(1)", " =1", "\t1", "\r=1", "\uff1d1"]
@@ -28,3 +32,11 @@ def test_a_column_is_treated_as_its_cells_are(cells):
 
 def test_a_column_of_numbers_is_left_alone():
     assert spreadsheet_column(pa.array([-1.5])).to_pylist() == [-1.5]
+
+
+@given(st.text('=+-@\t\r\n,"a1', min_size=1))
+def test_no_cell_begins_a_formula_and_numbers_keep_their_sign(text):
+    content = spreadsheet_csv(pd.DataFrame({text: [text], "number": [-1.5]})).decode()
+    (title, _), (cell, number) = csv.reader(io.StringIO(content, newline=""))
+    assert title == cell == spreadsheet_text(text)
+    assert number == "-1.5"

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neuroopt.study import store
 from neuroopt.study.results import Study
+from neuroopt.study.storage import store
 
 ENVIRONMENT = {
     **{"neuroopt": "1.0", "python": "3.11", "platform": "Linux", "processor": "a processor"},

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neuroopt.study import store
 from neuroopt.study.report.critical_difference import diagram, tied_groups
 from neuroopt.study.report.curves import quartiles, time_to_target
 from neuroopt.study.report.panels import fit_axis, grid
 from neuroopt.study.report.style import INK, SETTINGS, assign_looks, shorten
+from neuroopt.study.storage import store
 
 
 def outcomes(order, tied):

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 import neuroopt
-from neuroopt.study.report import write_report
+from neuroopt.study.report.writer import write_report
 
 TAG, FORMULA, MATH = "<b>a_b&c", "=1+1", r"_$\frac{1}$"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

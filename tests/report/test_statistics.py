@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from neuroopt.study.statistics import analyse, inference
+from neuroopt.study.statistics import inference
+from neuroopt.study.statistics.analysis import analyse
 from neuroopt.study.statistics.families import decide
 from neuroopt.study.statistics.scores import HELD_OUT, LOSS, Scores
 

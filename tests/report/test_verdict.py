@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from neuroopt.study.statistics import analyse
+from neuroopt.study.statistics.analysis import analyse
 
 
 @pytest.fixture

@@ -1,13 +1,5 @@
-import csv
-import io
-
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
-from neuroopt import spreadsheet_text
-from neuroopt.study.spreadsheet import as_csv
 
 QUICK = ("--runs", 2, "--max-evals", 100, "--jobs", 0)
 
@@ -64,14 +56,6 @@ def test_names_stay_text(compare, sphere):
     assert study.runs.dataset[0] == "=1+1"
     row = pd.read_csv(study.folder / "runs.csv").iloc[0]
     assert (row.dataset, row.optimizer) == ("'=1+1", "[bold]@x[/]")
-
-
-@given(st.text('=+-@\t\r\n,"a1', min_size=1))
-def test_no_cell_begins_a_formula_and_numbers_keep_their_sign(text):
-    content = as_csv(pd.DataFrame({text: [text], "number": [-1.5]})).decode()
-    (title, _), (cell, number) = csv.reader(io.StringIO(content, newline=""))
-    assert title == cell == spreadsheet_text(text)
-    assert number == "-1.5"
 
 
 def test_a_malformed_scheduler_address_is_refused(cli, in_folder):

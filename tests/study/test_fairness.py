@@ -9,9 +9,9 @@ from sklearn.metrics import accuracy_score, log_loss, r2_score
 from sklearn.preprocessing import StandardScaler
 
 import neuroopt
-from neuroopt.study.settings import Settings
-from neuroopt.study.tables import TableProblem
-from neuroopt.study.trials import Trials, derive_seed
+from neuroopt.study.problems.table import TableProblem
+from neuroopt.study.problems.trials import Trials, derive_seed
+from neuroopt.study.specification.settings import Settings
 
 
 @dataclass(frozen=True)

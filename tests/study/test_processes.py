@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import neuroopt
-from neuroopt.study import workers
+from neuroopt.study.running import workers
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
 

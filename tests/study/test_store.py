@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 
 import neuroopt
-from neuroopt.study import files, libraries, records, store
-from neuroopt.study.identity import Fingerprint
-from neuroopt.study.packing import pack
+from neuroopt.study.planning import libraries, records
+from neuroopt.study.planning.identity import Fingerprint
+from neuroopt.study.running.packing import pack
+from neuroopt.study.storage import files, store
 
 CELL = """
 import numpy as np
@@ -130,7 +131,7 @@ def test_a_notebook_class_is_known_by_the_code_and_globals_that_it_uses():
         namespace = {"__name__": "__main__"}
         exec(cell, namespace)
         fingerprint = Fingerprint(namespace["Mine"]())
-        pack(fingerprint, "Mine")
+        pack(fingerprint.item, fingerprint.own_modules, "Mine")
         assert Fingerprint(fingerprint.item).hash == fingerprint.hash
         return fingerprint.hash
 

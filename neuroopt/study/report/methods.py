@@ -6,7 +6,7 @@ from typing import Any
 
 from neuroopt.data.names import counted
 from neuroopt.study.results import Study
-from neuroopt.study.statistics import Analysis
+from neuroopt.study.statistics.analysis import Analysis
 from neuroopt.study.statistics.comparisons import CORRECTED_T, MANN_WHITNEY
 from neuroopt.study.statistics.wording import listed
 

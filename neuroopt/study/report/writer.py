@@ -16,14 +16,14 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from neuroopt.data.names import counted
-from neuroopt.study import files
+from neuroopt.data.spreadsheet import spreadsheet_csv
 from neuroopt.study.report import formats
 from neuroopt.study.report.figures import MOST_PANELS, plots
 from neuroopt.study.report.methods import methods
 from neuroopt.study.report.style import SETTINGS, Look, assign_looks
 from neuroopt.study.report.tables import tables
 from neuroopt.study.results import Study
-from neuroopt.study.spreadsheet import as_csv
+from neuroopt.study.storage import files
 
 _SECTIONS = {
     "results": "Results",
@@ -61,7 +61,7 @@ def write_report(study: Study, pdf: bool = False) -> Path:
             figures.append(plot._asdict() | {"figure": embedded, "size": size})
     shown = tables(analysis)
     for table in shown:
-        contents[f"tables/{table.name}.csv"] = as_csv(table.data)
+        contents[f"tables/{table.name}.csv"] = spreadsheet_csv(table.data)
         for kind, render in {"md": formats.markdown, "tex": formats.latex}.items():
             contents[f"tables/{table.name}.{kind}"] = render(table).encode(errors="replace")
     contents[files.PAGE] = _page(study, looks, figures, shown).encode(errors="replace")

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.study.cases import Case, Entrant, entrant, load_cases
-from neuroopt.study.execution import Job
-from neuroopt.study.identity import Fingerprint, digest, host_source
-from neuroopt.study.specification import Specification
-from neuroopt.study.store import Planned
-from neuroopt.study.trials import derive_seed
+from neuroopt.study.planning.cases import Case, Entrant, entrant, load_cases
+from neuroopt.study.planning.identity import Fingerprint, digest, host_source
+from neuroopt.study.problems.trials import derive_seed
+from neuroopt.study.running.bench import Job
+from neuroopt.study.specification.entries import Specification
+from neuroopt.study.storage.store import Planned
 
 MAX_RUNS = 1_000_000
 

@@ -14,8 +14,8 @@ from neuroopt.core.space import Array
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.preprocessing import prepare
 from neuroopt.data.splits import Split
-from neuroopt.study.protocol import Made, Trial
-from neuroopt.study.selecting import make_selection
+from neuroopt.study.problems.protocol import Made, Trial
+from neuroopt.study.problems.selection import make_selection
 
 DEFAULT_HIDDEN = (8,)
 DEFAULT_ALPHA = 2.0

@@ -14,9 +14,9 @@ from neuroopt.core.errors import NeurooptError
 from neuroopt.core.objective import Optimizer
 from neuroopt.core.problem import Problem
 from neuroopt.core.space import Array
-from neuroopt.study.protocol import Score, StudyProblem, Trial
-from neuroopt.study.store import HISTORY, LEADING, TRAILING, Outcome
-from neuroopt.study.trials import Trials, derive_seed
+from neuroopt.study.problems.protocol import Score, StudyProblem, Trial
+from neuroopt.study.problems.trials import Trials, derive_seed
+from neuroopt.study.storage.store import HISTORY, LEADING, TRAILING, Outcome
 
 _WARM_UP = {"max_evals": 1_000, "max_iter": 3, "max_time": 0.2}
 

@@ -5,9 +5,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import Any, TypeAlias
 
-from neuroopt.study.execution import Bench, Job
-from neuroopt.study.store import Outcome
-from neuroopt.study.workers import Workers
+from neuroopt.study.running.bench import Bench, Job
+from neuroopt.study.running.workers import Workers
+from neuroopt.study.storage.store import Outcome
 
 Finished: TypeAlias = Generator[tuple[Job, Outcome], None, None]
 

@@ -11,8 +11,8 @@ from neuroopt.core.errors import NeurooptError
 from neuroopt.core.space import Array
 from neuroopt.data import splits
 from neuroopt.data.dataset import Dataset
-from neuroopt.study.protocol import StudyProblem, Trial
-from neuroopt.study.settings import DEFAULT_TEST_FRACTION, Settings
+from neuroopt.study.problems.protocol import StudyProblem, Trial
+from neuroopt.study.specification.settings import DEFAULT_TEST_FRACTION, Settings
 
 
 def derive_seed(*names: str | int) -> int:

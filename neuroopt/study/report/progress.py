@@ -8,8 +8,8 @@ from rich import progress
 from rich.console import Console
 
 from neuroopt.data.names import printable
-from neuroopt.study.planning import Plan
-from neuroopt.study.store import Outcome, Planned
+from neuroopt.study.planning.plan import Plan
+from neuroopt.study.storage.store import Outcome, Planned
 
 _SECONDS_BETWEEN_LINES = 5
 

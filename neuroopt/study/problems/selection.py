@@ -9,7 +9,7 @@ from neuroopt.core.space import Array
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.preprocessing import Prepared
 from neuroopt.selection.problem import DEFAULT_PENALTY, SelectionProblem
-from neuroopt.study.protocol import Made, Trial
+from neuroopt.study.problems.protocol import Made, Trial
 
 
 def make_selection(

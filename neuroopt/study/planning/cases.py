@@ -16,13 +16,13 @@ from neuroopt.core.errors import NeurooptError, suggest
 from neuroopt.core.objective import needs_gradient
 from neuroopt.data.loading import describe, load_dataset
 from neuroopt.registry import installed, label, resolve
-from neuroopt.study.execution import explain, instantiate
-from neuroopt.study.identity import Fingerprint, digest
-from neuroopt.study.settings import NETWORK, OPTIONS, Settings
-from neuroopt.study.specification import FILE_OPTIONS, DataEntry, OptimizerEntry
-from neuroopt.study.study_file import kind_of
-from neuroopt.study.tables import ReadyProblem, TableProblem
-from neuroopt.study.trials import Trials, derive_seed, describe_split
+from neuroopt.study.planning.identity import Fingerprint, digest
+from neuroopt.study.problems.table import ReadyProblem, TableProblem
+from neuroopt.study.problems.trials import Trials, derive_seed, describe_split
+from neuroopt.study.running.bench import explain, instantiate
+from neuroopt.study.specification.entries import FILE_OPTIONS, DataEntry, OptimizerEntry
+from neuroopt.study.specification.settings import NETWORK, OPTIONS, Settings
+from neuroopt.study.specification.study_file import kind_of
 
 _NETWORK_DEFAULTS = {
     name: inspect.signature(NetworkProblem).parameters[name].default

@@ -4,25 +4,25 @@ import functools
 import io
 from collections.abc import Mapping
 from importlib import metadata
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.study.identity import Fingerprint
 
 _CACHED_FUNCTION = type(functools.cache(len))
 
 
-def pack(fingerprint: Fingerprint, name: str) -> bytes:
-    """Pickle the fingerprint's object. `name` is for the error."""
+def pack(item: Any, own_modules: Mapping[str, ModuleType], name: str) -> bytes:
+    """Pickle `item`, which uses `own_modules`. `name` is for the error."""
     known = cloudpickle.list_registry_pickle_by_value()
-    added = [module for key, module in fingerprint.own_modules.items() if key not in known]
+    added = [module for key, module in own_modules.items() if key not in known]
     for module in added:
         cloudpickle.register_pickle_by_value(module)
     try:
         packed = io.BytesIO()
-        _Pickler(packed).dump(fingerprint.item)
+        _Pickler(packed).dump(item)
         return packed.getvalue()
     except Exception as error:
         raise NeurooptError(

@@ -22,9 +22,9 @@ from typing import IO, Any
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.study.execution import Bench, Job, explain, failure
-from neuroopt.study.packing import check_versions
-from neuroopt.study.store import Outcome
+from neuroopt.study.running.bench import Bench, Job, explain, failure
+from neuroopt.study.running.packing import check_versions
+from neuroopt.study.storage.store import Outcome
 
 # A warm-up imports and compiles, so it gets this many seconds on top of the time limit.
 WARM_UP_GRACE = 10.0

@@ -12,12 +12,12 @@ import joblib
 import tomli_w
 
 from neuroopt.registry import entry_of, installed, label, options_of
-from neuroopt.study import files
-from neuroopt.study.cases import Case, Entrant, as_text
-from neuroopt.study.planning import Plan, entrants_of
-from neuroopt.study.settings import OPTIONS
-from neuroopt.study.study_file import FORMAT, anchor_scripts, anchor_source
-from neuroopt.study.trials import describe_split
+from neuroopt.study.planning.cases import Case, Entrant, as_text
+from neuroopt.study.planning.plan import Plan, entrants_of
+from neuroopt.study.problems.trials import describe_split
+from neuroopt.study.specification.settings import OPTIONS
+from neuroopt.study.specification.study_file import FORMAT, anchor_scripts, anchor_source
+from neuroopt.study.storage import files
 
 _PYTHON_OBJECT = "<an object that was given in Python>"
 

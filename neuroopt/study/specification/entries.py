@@ -12,8 +12,8 @@ import numpy as np
 
 from neuroopt.core.errors import NeurooptError, check_count, suggest
 from neuroopt.data.options import ColumnChoices, FileFormat
-from neuroopt.study.settings import OPTIONS, Settings, overlay
-from neuroopt.study.study_file import as_entries, as_table, read_study_file
+from neuroopt.study.specification.settings import OPTIONS, Settings, overlay
+from neuroopt.study.specification.study_file import as_entries, as_table, read_study_file
 
 MAX_GRID = 10_000
 DEFAULT_DATA = ("xor", "iris", "cancer", "heart")

@@ -9,10 +9,10 @@ import distributed
 from distributed.comm.addressing import get_address_host_port
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.study.execution import Job, explain
-from neuroopt.study.pools import Finished
-from neuroopt.study.store import Outcome
-from neuroopt.study.workers import Workers
+from neuroopt.study.running.bench import Job, explain
+from neuroopt.study.running.pools import Finished
+from neuroopt.study.running.workers import Workers
+from neuroopt.study.storage.store import Outcome
 
 _CONNECT_SECONDS = 10
 _JOBS_AHEAD = 2_000

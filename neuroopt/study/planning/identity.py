@@ -25,7 +25,7 @@ from neuroopt.core.errors import NeurooptError
 from neuroopt.data.dataset import Dataset
 from neuroopt.registry import installed, resolve
 from neuroopt.registry.discovery import HOST
-from neuroopt.study.libraries import libraries_of, versions_of
+from neuroopt.study.planning.libraries import libraries_of, versions_of
 
 _PLAIN = (str, bytes, int, float, complex, type(None), type(...))
 _DISPLAY = ("cli", "report", "statistics")

@@ -1,0 +1,1 @@
+"""What a run solves: the protocol for problems, tables as problems, and paired trials."""

@@ -1,0 +1,1 @@
+"""Doing the runs: in this process, in local workers, or on a Dask cluster."""

@@ -1,0 +1,1 @@
+"""What the user asked for: settings, the TOML study file, and grids spelled out."""
