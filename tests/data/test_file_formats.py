@@ -136,6 +136,12 @@ def test_numbers_can_be_names(read, header):
         ("cp1252", "Größe", "décédé"),
         ("cp1252", "Año", "recaída"),
         ("cp1252", "µg/m²", "£5"),
+        ("cp1252", "age", "à risque"),
+        ("cp1252", "age", "è guarito"),
+        ("cp1252", "age", "é grave"),
+        ("cp1252", "âge", "à domicile"),
+        ("cp1252", "età", "più alto"),
+        ("cp1252", "kön", "på sjukhus"),
         ("cp1254", "yaş", "ağ\u0131r"),
         ("gbk", "年龄", "患病"),
         ("cp932", "年齢", "病気です"),
@@ -149,10 +155,11 @@ def test_windows_encodings(read, encoding, name, ill):
         assert ill in dataset.classes
 
 
-def test_a_guessed_encoding_is_stated_and_can_be_overruled(read):
-    data = CLEAN.replace("ill", "болен").encode("cp1251")
+@pytest.mark.parametrize(("encoding", "ill"), [("windows-1251", "болен"), ("cp1250", "ciężki")])
+def test_a_guessed_encoding_is_stated_and_can_be_overruled(read, encoding, ill):
+    data = CLEAN.replace("ill", ill).encode(encoding)
     assert "pass --encoding" in read(data).notes[0]
-    assert "болен" in read(data, encoding="windows-1251").classes
+    assert ill in read(data, encoding=encoding).classes
 
 
 def test_one_accent_far_down_a_file_is_read(read):

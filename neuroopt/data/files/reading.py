@@ -18,10 +18,10 @@ from neuroopt.data.files.table import MAX_FILE_BYTES, Table, check_bytes
 from neuroopt.data.files.typed import read_openml, read_parquet
 from neuroopt.data.options import OPENML_PREFIX, FileFormat
 
-# Unicode, and the Windows code pages that a table's few words tell apart. Offered cp1250, cp1257,
-# Big5 or the Mac and DOS pages too, the library takes Western text for them.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
-_ENCODINGS += ["cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949"]
+# Unicode, and the Windows code pages that a table's few words tell from Western text. Offered
+# Cyrillic, Greek, Central European or any other, the library takes "à risque" or "più" for them.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_ENCODINGS += ["cp1252", "cp1254", "cp932", "gb18030", "cp949"]
 
 
 def read_table(source: str, form: FileFormat, expected: Collection[str] = ()) -> Table:
@@ -87,5 +87,5 @@ def _decode(source: str, data: bytes, named: str | None) -> tuple[str, list[str]
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     certain = named or encoding.startswith(("ascii", "utf"))
-    note = f"Read as {encoding} text; if letters look wrong, pass --encoding."
+    note = f"Read as {encoding} text; if letters look wrong, pass --encoding, such as cp1250."
     return text if text.endswith("\n") else text + "\n", [] if certain else [note]
