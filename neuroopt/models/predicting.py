@@ -22,11 +22,10 @@ from neuroopt.data.files.table import Table
 from neuroopt.data.loading import is_file, load_dataset
 from neuroopt.data.names import counted, find_columns, listing
 from neuroopt.data.options import FileFormat
+from neuroopt.data.spreadsheet import spreadsheet_column, spreadsheet_text
 from neuroopt.models.table_model import TableModel
 
 Columns = list[tuple[str, pa.Array]]
-# Text that a spreadsheet would run. Labels such as "+", "-1", "-ve" and "+/-" are left as typed.
-_FORMULA = r"^(?:[=@]|[-+].*[(!|]|[-+].*(?:[^\W\deE]|\d|\D[eE])\s*[-+*/^&=]\s*\w)"
 
 
 def predict_file(
@@ -134,21 +133,15 @@ def _write_csv(out: str | os.PathLike[str], copied: Columns, predicted: Columns)
     taken = {name for name, _ in predicted}
     names = [f"input_{name}" if name in taken else name for name, _ in copied]
     names += [name for name, _ in predicted]
-    columns = [_as_inert(cells) for _, cells in copied + predicted]
+    columns = [spreadsheet_column(cells) for _, cells in copied + predicted]
     header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(_as_inert(pa.array(names)).to_pylist())
+    csv.writer(header, lineterminator="\n").writerow(map(spreadsheet_text, names))
     # Arrow's "needed" quotes all text, which is only worth it where some text needs it.
     style = "needed" if _needs_quotes(columns) else "none"
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
     with atomic_write(out) as temporary, temporary.open("wb") as file:
         file.write(header.getvalue().encode())
         pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
-
-
-def _as_inert(cells: pa.Array) -> pa.Array:
-    if not pa.types.is_string(cells.type):
-        return cells
-    return pc.replace_substring_regex(cells, _FORMULA, r"'\0", max_replacements=1)
 
 
 def _needs_quotes(columns: Sequence[pa.Array]) -> bool:
