@@ -16,7 +16,7 @@ from scipy import stats
 import neuroopt
 from benchmarks.timing import print_table
 from neuroopt.study.statistics.families import decide
-from neuroopt.study.statistics.scores import collect, prepare
+from neuroopt.study.statistics.scores import collect
 
 FUNCTIONS = ["sphere", "rastrigin", "rosenbrock", "ackley", "griewank", "ef10"]
 # Settings of the study, the number of identical optimizers, and the runs of each.
@@ -52,7 +52,7 @@ def count_alarms(settings, n_optimizers, n_runs, n_studies):
     if len(study.failures):
         sys.exit(study.failures["error"].iloc[0])
     claimed = uncorrected = 0
-    every = prepare(study.runs, study.specification["datasets"])
+    every = study.statistics.runs
     names = list(every["optimizer"].unique())
     gc.freeze()  # statsmodels collects garbage after each correction
     for _, runs in every.groupby((every["run"] - every["run"].min()) // n_runs):

@@ -5,97 +5,107 @@ The same command again resumes, and computes only the runs that are new.
 """
 
 import argparse
-import shutil
-import sys
-import textwrap
+from functools import partial
 
+from neuroopt.api import DEFAULT_MAX_EVALS
+from neuroopt.cli.flags import add_flag, given_flags
 from neuroopt.cli.table_flags import add_column_flags, add_format_flags
 from neuroopt.core.errors import NeurooptError
-from neuroopt.data.names import printable
-from neuroopt.study.specification.settings import OPTIONS
-
-_SECTIONS = {"runs": "runs and budget", "test_fraction": "splits", "hidden": "network"}
-_METAVARS = {"hidden": "16,8", "split_counts": "N,N", "test_rows": "N,N", "max_time": "SECONDS"}
+from neuroopt.study.specification import settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.usage = "%(prog)s [STUDY.toml] [--data NAME_OR_FILE]... [--optimizer SPEC]... [options]"
-    add = parser.add_argument
-    add("study", nargs="?", metavar="STUDY.toml", help="a study file, which flags override")
-    add("--data", action="append", metavar="NAME_OR_FILE", help="a data set, problem or table")
-    add(
-        "--optimizer",
-        action="append",
-        dest="optimizers",
-        metavar="SPEC",
-        help="such as de, pso:population_size=20, de+lbfgs or file.py:Class",
+    parser.add_argument(
+        "study", nargs="?", metavar="STUDY.toml", help="a study file, which flags override"
     )
-    add("--no-baselines", action="store_false", dest="baselines", default=None, help="omit them")
-    add("--seed", type=int, metavar="N", help="the seed of the whole study (default 0)")
-    add("--out", default="results", metavar="DIR", help="where results go (default: results)")
-    add("--no-report", action="store_false", dest="report", help="write no page and no figures")
+    add = partial(add_flag, parser)
     add(
-        "--set",
+        "--data",
+        "a table file, openml:ID, a data set or a problem",
+        "NAME_OR_FILE",
         action="append",
-        default=[],
-        dest="variables",
-        metavar="NAME=VALUE",
-        help="a variable of the study file, such as a path",
     )
+    add("--optimizer", action="append", dest="optimizers")
+    add("--no-baselines", "leave out random and lbfgs", action="store_false", dest="baselines")
+    add("--seed", usual=0)
+    add("--out", "the folder for the results", "DIR", usual="results")
+    add("--no-report", "skip the verdict, page and figures", action="store_false", dest="report")
+    variable = {"action": "append", "dest": "variables", "type": _assignment}
+    add("--set", "a variable of the study file, such as a path", "NAME=VALUE", **variable)
+
+    add = partial(add_flag, parser.add_argument_group("runs and budget"))
+    add("--runs", "runs of each optimizer", "N", usual=settings.DEFAULT_RUNS)
+    add("--max-evals", usual=DEFAULT_MAX_EVALS)
+    add("--max-evals-per-variable", "evaluations per run, for each weight or variable", "N")
+    add("--max-iter", "iterations per run", "N")
+    add("--max-time")
+    add("--target-loss", "stop a run at this loss, and count a success", "X")
+    add("--success-loss", "count a success at this loss, without stopping", "X")
+    add("--patience", "stop after this many evaluations without a gain on validation rows", "N")
+
+    add = partial(add_flag, parser.add_argument_group("splits"))
+    fraction = settings.DEFAULT_TEST_FRACTION
+    add("--test-fraction", "the share held out, drawn anew for each run", "X", usual=fraction)
+    add("--folds", "folds of cross-validation; each run tests one")
+    add("--repeats", "rounds of cross-validation, in place of --runs", "N")
+    add("--split-counts", "a fixed split in file order: TRAIN,TEST or TRAIN,VALIDATION,TEST", "N,N")
+    add("--test-rows", "a fixed split: the rows to test, from 0", "N,N")
+    add("--validation-fraction")
+    sizes = {"action": "append", "dest": "training_sizes"}
+    add("--training-size", "train on this many samples only", "N", **sizes)
+
+    add = partial(add_flag, parser.add_argument_group("network"))
+    add("--hidden", action="append", usual=",".join(map(str, settings.DEFAULT_HIDDEN)))
+    add("--activation", usual=settings.NETWORK_DEFAULTS["activation"])
+    add("--loss", usual="log_loss, or squared_error")
+    add("--class-weight", choices=["balanced"])
+    add("--alpha", usual=settings.DEFAULT_ALPHA)
+    add("--no-biases", "give the units no biases", action="store_false", dest="biases")
+    bound = settings.NETWORK_DEFAULTS["weight_bound"]
+    add("--weight-bound", "the largest size of a weight", "X", usual=bound)
+    add("--backend", usual="the fastest")
+
+    add = partial(add_flag, parser.add_argument_group("selection, in place of the weights"))
+    add("--select")
+    add("--select-penalty")
+
+    add = partial(add_flag, parser.add_argument_group("workers"))
+    add("--jobs", "processes, or 0 to run in this one", "N", usual="one per core")
+    add("--threads", "threads per process", "N", usual=1)
+    add("--scheduler", "run on a Dask cluster", "ADDRESS")
+    add("--timeout", "record a longer run as failed", "SECONDS")
+    add("--retry-failed", "repeat the runs that failed earlier")
 
     add_column_flags(parser)
     add_format_flags(parser)
 
-    for name, option in OPTIONS.items():
-        if name in _SECTIONS:
-            add = parser.add_argument_group(_SECTIONS[name]).add_argument
-        several = name in ("hidden", "training_size")
-        add(
-            f"--{name.replace('_', '-')}",
-            action="append" if several else "store",
-            metavar=_METAVARS.get(name, "N" if "whole" in option.allowed else "X"),
-            help=option.help + " Repeat it to compare several." * several,
-        )
 
-    add = parser.add_argument_group("workers").add_argument
-    add("--jobs", type=int, metavar="N", help="processes (default: one per core; 0: this one)")
-    add("--threads", type=int, default=1, metavar="N", help="threads per process (default 1)")
-    add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster")
-    add("--timeout", type=float, metavar="SECONDS", help="record a longer run as failed")
-    add("--retry-failed", action="store_true", help="repeat the runs that failed earlier")
-
-
-def run(args: argparse.Namespace) -> int:
-    """Print the table and the verdict. The status is 1 if any run failed."""
-    from neuroopt.study.report.terminal import format_summary
+def run(args: argparse.Namespace) -> None:
+    """Print the table and the verdict. A failed run is an error, once all is written."""
+    from neuroopt.study.report.terminal import format_summary, format_verdict
     from neuroopt.study.runner import compare
     from neuroopt.study.storage import files
 
-    arguments = {name: value for name, value in vars(args).items() if value != []}
-    del arguments["command"], arguments["usage_error"]
-    arguments["training_sizes"] = arguments.pop("training_size")
-    arguments["variables"] = dict(map(_assignment, args.variables))
-    study = compare(**arguments, progress=True)
+    given = given_flags(args, vars(args))
+    study = compare(variables=dict(given.pop("variables", ())), progress=True, **given)
 
-    width = min(100, shutil.get_terminal_size().columns)
-    print("\n" + format_summary(study.summary, study.specification["datasets"], width), end="\n\n")
-    if args.report:
-        for paragraph in study.statistics.verdict:
-            print(textwrap.fill(printable(paragraph), width), end="\n\n")
-    written = (files.RUNS, files.CURVES, files.PAGE) if args.report else (files.RUNS,)
-    print("Wrote", ", ".join(str(study.folder / name) for name in written))
+    print("", format_summary(study), "", sep="\n")
+    written = [files.RUNS]
+    if given.get("report", True):
+        print(format_verdict(study), end="\n\n")
+        written += [files.CURVES, files.PAGE]
+    print(f"Wrote {', '.join(str(study.folder / name) for name in written)}.")
     if failed := len(study.failures):
-        print(
-            f"neuroopt: error: {failed:,} of {study.n_planned:,} runs failed; runs.csv says why. "
-            "--retry-failed repeats them.",
-            file=sys.stderr,
+        raise NeurooptError(
+            f"{failed:,} of {study.n_planned:,} runs failed; runs.csv says why. "
+            "--retry-failed repeats them."
         )
-    return int(failed > 0)
 
 
 def _assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
-        raise NeurooptError(f"--set takes NAME=VALUE, got {text!r}.")
+        raise argparse.ArgumentTypeError(f"must be NAME=VALUE, got {text!r}")
     return name, value

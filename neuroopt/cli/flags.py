@@ -53,7 +53,8 @@ def add_flag(
     if keywords.get("action") == "append":
         help += "; may be repeated"
     if usual is not None:
-        help += f" (default: {usual:,})" if type(usual) is int else f" (default: {usual})"
+        shown = f"{usual:,.12g}" if isinstance(usual, int | float) else usual
+        help += f" (default: {shown})"
     if metavar:
         keywords = {"metavar": metavar, "type": _READERS.get(metavar, str)} | keywords
     elif "choices" not in keywords:
@@ -78,6 +79,10 @@ def _wholes(text: str) -> tuple[int, ...]:
     return tuple(map(_whole, text.split(",")))
 
 
+def _layers(text: str) -> tuple[int, ...]:
+    return () if text == "0" else tuple(check_count("it", size) for size in _wholes(text))
+
+
 def _reader(read: Callable[[str], Any], wanted: str) -> Callable[[str], Any]:
     def checked(text: str) -> Any:
         try:
@@ -93,5 +98,5 @@ _READERS = {
     "X": _reader(float, "a number"),
     "SECONDS": _reader(float, "a number of seconds"),
     "N,N": _reader(_wholes, "whole numbers with commas between them"),
-    "16,8": _reader(lambda text: () if text == "0" else _wholes(text), "sizes such as 16,8, or 0"),
+    "16,8": _reader(_layers, "sizes such as 16,8, or 0"),
 }

@@ -45,13 +45,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_: _say("warning", message)
         parser = build_parser()
         args, unknown = parser.parse_known_args(argv)
+        command, usage_error = vars(args).pop("_command")  # which leaves the command's own
         if unknown:
-            args.usage_error(f"unrecognized arguments: {' '.join(unknown)}")
-        if args.command is None:
+            usage_error(f"unrecognized arguments: {' '.join(unknown)}")
+        if command is None:
             parser.print_help()
             return 2
         try:
-            status = int(args.command.run(args) or 0)
+            status = int(command.run(args) or 0)
             sys.stdout.flush()
             return status
         except BrokenPipeError:
@@ -72,7 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
     registry = installed()
     parser = _Parser(prog="neuroopt", description=__doc__)
     parser.add_argument("--version", action="version", version=f"%(prog)s {registry.host_version}")
-    parser.set_defaults(command=None, usage_error=parser.error)
+    parser.set_defaults(_command=(None, parser.error))
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, command in BUILT_IN.items():
         _add_command(commands, name, command)
@@ -98,7 +99,7 @@ def _add_command(commands: Any, name: str, command: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.add_arguments(parser)
-    parser.set_defaults(command=command, usage_error=parser.error)
+    parser.set_defaults(_command=(command, parser.error))
 
 
 def _say(level: str, message: object) -> None:

@@ -2,24 +2,23 @@
 
 import argparse
 
-from neuroopt.data.names import printable
+from neuroopt.cli.flags import add_flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("folder", metavar="DIR", help="the folder that `neuroopt compare` wrote")
-    parser.add_argument("--pdf", action="store_true", help="write figures as PDF as well as SVG")
+    add_flag(parser, "--pdf", "write figures as PDF as well as SVG", default=False)
 
 
 def run(args: argparse.Namespace) -> None:
     """Print the verdict, and where the page is."""
+    from neuroopt.study.report.terminal import format_verdict
     from neuroopt.study.results import load_study
 
     study = load_study(args.folder)
 
-    from neuroopt.study.report.writer import (
-        write_report,
-    )  # slow to load, so after the folder's check
+    from neuroopt.study.report.writer import write_report  # slow to load, so after that check
 
     page = write_report(study, pdf=args.pdf)
-    print(*map(printable, study.statistics.verdict), f"\nReport: {page}", sep="\n")
+    print(format_verdict(study), f"Wrote {page}.", sep="\n\n")

@@ -110,7 +110,7 @@ def load_study(folder: str | os.PathLike[str], back: int = 0) -> Study:
         # A command that only finds the runs stored, perhaps on another machine, did not make them.
         environment = recorded("environment", mode([row[0] for row in ended] or study))
         runs, histories = _decode(ended, specification)
-    return Study(Path(folder), specification, environment, n_planned, runs, histories)
+    return Study(Path(folder).expanduser(), specification, environment, n_planned, runs, histories)
 
 
 def _decode(ended: list[Any], specification: dict[str, Any]) -> tuple[pd.DataFrame, list[Array]]:

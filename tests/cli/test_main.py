@@ -32,6 +32,7 @@ def test_no_command_shows_the_help(cli):
     [
         (("--max-evals", "1.5"), "--max-evals: must be a whole number, got '1.5'"),
         (("--hidden", "3,x"), "--hidden: must be sizes such as 16,8"),
+        (("--hidden", "3,0"), "--hidden: must be sizes such as 16,8"),
         (("--alpha", "much"), "--alpha: must be a number"),
         (("--epochs", "3"), "unrecognized arguments: --epochs"),
     ],

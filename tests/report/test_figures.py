@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import neuroopt
 from neuroopt.study.report.critical_difference import diagram, tied_groups
 from neuroopt.study.report.curves import quartiles, time_to_target
+from neuroopt.study.report.figures import _of_training_sizes
 from neuroopt.study.report.panels import fit_axis, grid
 from neuroopt.study.report.style import INK, SETTINGS, assign_looks, shorten
 from neuroopt.study.storage import store
@@ -100,3 +102,13 @@ def test_the_font_has_every_character_of_a_power_of_ten():
 def test_shortened_members_of_a_grid_stay_distinct():
     names = [f"de:{'strategy=current-to-pbest,' * 4}population_size={n}" for n in (20, 50)]
     assert len({shorten(name) for name in names}) == 2
+
+
+def test_budgets_get_a_learning_curve_each(tmp_path):
+    grid = {"training_size": [15, 30], "max_evals": [50, 100]}
+    quick = {"runs": 2, "baselines": False, "jobs": 0, "report": False, "out": tmp_path}
+    study = neuroopt.compare(data="iris", optimizers="random", grid=grid, **quick)
+    (plot,) = _of_training_sizes(study, assign_looks(study.specification["optimizers"]))
+    means = study.summary["test_accuracy_mean"].to_numpy()
+    curves = [axes.lines[0].get_ydata() for axes in plot.figure.axes]
+    np.testing.assert_allclose(curves, [means[::2], means[1::2]])

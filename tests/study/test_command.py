@@ -1,6 +1,9 @@
 import pandas as pd
 import pytest
 
+from neuroopt.cli.main import build_parser
+from neuroopt.study.specification.settings import OPTIONS
+
 QUICK = ("--runs", 2, "--max-evals", 100, "--jobs", 0)
 
 
@@ -25,6 +28,21 @@ def test_the_demo(cli, in_folder, monkeypatch):
     assert f"{accuracy.mean():.3f}±{accuracy.std():.3f}" in out.replace(" ", "").split("heart:")[1]
     assert (in_folder / "results/convergence.png").read_bytes().startswith(b"\x89PNG")
     assert "heart" in (in_folder / "results/report.html").read_text(encoding="utf-8")
+
+
+def test_every_setting_is_a_flag():
+    flags = vars(build_parser().parse_args(["compare"]))
+    assert OPTIONS.keys() - flags.keys() == {"training_size"}  # which gathers as training_sizes
+
+
+def test_flags_reach_the_study(cli, in_folder):
+    flags = ("--data", "iris", "--optimizer", "random", "--no-baselines", "--no-report")
+    flags += ("--hidden", "0", "--hidden", "3,2", "--no-biases", "--class-weight", "balanced")
+    status, out, _ = cli("compare", *flags, "--split-counts", "120,30", *QUICK)
+    assert status == 0
+    assert "iris [hidden=0]: 2 runs of 100 evaluations, 12 weights" in out
+    assert "iris [hidden=3,2]: 2 runs of 100 evaluations, 24 weights" in out
+    assert "held-out balanced acc" in out
 
 
 def test_a_failing_optimizer_sets_the_status_and_stays_in_the_table(cli, in_folder):

@@ -69,6 +69,20 @@ def test_scores_are_those_of_the_stored_genome_on_the_held_out_rows(compare, nam
     assert (row.n_train, row.n_test) == (len(train), len(test))
 
 
+def test_balanced_classes_weigh_the_loss_and_choose_the_main_score(compare):
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), (np.arange(60) % 5 == 0).astype(int)
+    study = compare(
+        data=[neuroopt.Dataset(X, y, name="rare"), "diabetes"],
+        optimizers="random",
+        **{"class_weight": "balanced", "test_rows": range(40, 60), "hidden": 0, "alpha": 0},
+    )
+    (weights,), (bias,) = neuroopt.Network((2, 1)).unpack(study.genome("rare", "random", 0))
+    chances = 1 / (1 + np.exp(-StandardScaler().fit_transform(X[:40]) @ weights - bias))
+    expected = log_loss(y[:40], chances, sample_weight=np.where(y[:40], 4, 1))
+    assert study.runs.train_loss[0] == pytest.approx(expected, rel=1e-4)
+    assert study.statistics.summary["metric"].tolist() == ["balanced_accuracy", "r2"]
+
+
 def test_held_out_rows_reach_neither_scaling_nor_training():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(60, 3)), np.arange(60) % 2
@@ -178,13 +192,15 @@ def test_a_problem_with_units_gets_a_split_a_size_and_a_network(compare, sphere)
         def make(self, trial):
             assert sorted([*trial.train, *trial.test]) == list(range(10))
             assert trial.network["activation"] == "relu"
+            neuroopt.NetworkProblem([[0], [1]], [0, 1], **trial.network)
             scores = {
                 "test_dice": trial.training_size,
                 "units": trial.network["hidden_layer_sizes"][0],
             }
             return sphere().make(trial)[0], lambda genome: scores
 
-    study = compare(data=Images(), optimizers="random", hidden=5, training_size=500, runs=1)
+    for_tables = {"select": "inputs", "class_weight": "balanced"}
+    study = compare(data=Images(), optimizers="random", hidden=5, training_size=500, **for_tables)
     expected = {"test_dice": 500, "units": 5, "n_train": 7, "n_test": 3}
     assert study.runs.loc[0, list(expected)].to_dict() == expected
     assert study.specification["datasets"][0]["higher_is_better"]

@@ -1,7 +1,6 @@
 """Looking up and trying out what a specification names, so that faults show before any run."""
 
 import dataclasses
-import inspect
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,13 +20,8 @@ from neuroopt.study.problems.table import ReadyProblem, TableProblem
 from neuroopt.study.problems.trials import Trials, derive_seed, describe_split
 from neuroopt.study.running.bench import explain, instantiate
 from neuroopt.study.specification.entries import FILE_OPTIONS, DataEntry, OptimizerEntry
-from neuroopt.study.specification.settings import NETWORK, OPTIONS, Settings
+from neuroopt.study.specification.settings import NETWORK, OPTIONS, TABLES_ONLY, Settings
 from neuroopt.study.specification.study_file import kind_of
-
-_NETWORK_DEFAULTS = {
-    name: inspect.signature(NetworkProblem).parameters[name].default
-    for name in ("hidden_layer_sizes", "activation", "loss", "alpha", "biases", "weight_bound")
-}
 
 
 @dataclass(frozen=True)
@@ -148,7 +142,7 @@ def _case(name: str, entry: DataEntry, source: Source, seed: int) -> Case:
     problem, settings = source.problem.item, _applicable(entry.settings, source.problem.item)
     network = {}
     if hasattr(problem, "default_network"):
-        network = settings.network(_NETWORK_DEFAULTS | dict(problem.default_network))
+        network = settings.network(problem.default_network)
         network["loss"] = resolve("loss", network["loss"])
         if "backend" in network:
             network["backend"] = resolve("backend", network["backend"])
@@ -187,6 +181,10 @@ def _applicable(settings: Settings, problem: Any) -> Settings:
     unused = [] if hasattr(problem, "default_network") else list(NETWORK)
     if unused and getattr(problem, "units", None) is None:
         unused.append("training_size")
+    if not isinstance(problem, TableProblem):
+        unused += TABLES_ONLY
+    elif not problem.units.is_classification:
+        unused.append("class_weight")
     return dataclasses.replace(settings, **dict.fromkeys(unused))
 
 

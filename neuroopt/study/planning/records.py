@@ -93,6 +93,8 @@ def _describe_entrant(each: Entrant) -> dict[str, Any]:
 def _describe_case(case: Case) -> dict[str, Any]:
     problem, settings = case.source.problem.item, case.trials.item.settings
     headline = getattr(problem, "headline", "train_loss")
+    if settings.class_weight:  # plain accuracy would punish what the weights ask for
+        headline = "test_balanced_accuracy"
     split = describe_split(problem, settings)
     if split and settings.folds:
         split["repeats"] = settings.n_runs // settings.folds

@@ -16,10 +16,10 @@ def make_selection(
     dataset: Dataset,
     data: Prepared,
     trial: Trial,
+    keywords: dict[str, Any],
     scores: Callable[[NetworkProblem, Any, Array], dict[str, float]],
 ) -> Made:
     """`scores(problem, columns, weights)` scores a trained network over some of the columns."""
-    keywords = dict(trial.network)
     if "select" not in keywords:
         raise NeurooptError("select_penalty needs select.")
     if trial.validation is not None:
@@ -28,8 +28,6 @@ def make_selection(
         data.X_train,
         data.y_train,
         penalty=keywords.pop("select_penalty", DEFAULT_PENALTY),
-        task="classification" if data.n_classes else "regression",
-        classes=range(data.n_classes) if data.n_classes else None,
         sources=[item.column for item in data.preprocessor.inputs],
         groups=None if dataset.groups is None else dataset.groups[trial.train],
         seed=trial.seed,

@@ -16,9 +16,7 @@ from neuroopt.data.preprocessing import prepare
 from neuroopt.data.splits import Split
 from neuroopt.study.problems.protocol import Made, Trial
 from neuroopt.study.problems.selection import make_selection
-
-DEFAULT_HIDDEN = (8,)
-DEFAULT_ALPHA = 2.0
+from neuroopt.study.specification.settings import DEFAULT_ALPHA, DEFAULT_HIDDEN
 
 
 @dataclass(frozen=True)
@@ -58,9 +56,14 @@ class TableProblem:
         y_test, y_validation = np.split(data.y_test, [len(trial.test)])
         positions = range(data.n_classes) if data.n_classes else None
 
+        network = {**trial.network, "task": self.units.task, "classes": positions}
+        class_weight = network.pop("class_weight", None)
+
+        def keywords(y: Array) -> dict[str, Any]:
+            return network | {"sample_weight": _row_weights(class_weight, y)}
+
         def network_problem(X: Array, y: Array, **changes: Any) -> NetworkProblem:
-            keywords = {**trial.network, "task": self.units.task, "classes": positions, **changes}
-            problem = NetworkProblem(X, y, **keywords)
+            problem = NetworkProblem(X, y, **keywords(y) | changes)
             if positions:
                 problem.name_classes(self.units.classes)
             return problem
@@ -74,8 +77,8 @@ class TableProblem:
                 for metric, value in data.metrics(y, predict(X[:, columns])).items()
             }
 
-        if trial.network.keys() & {"select", "select_penalty"}:
-            return make_selection(self.units, data, trial, scores)
+        if network.keys() & {"select", "select_penalty"}:
+            return make_selection(self.units, data, trial, keywords(data.y_train), scores)
         problem = network_problem(data.X_train, data.y_train)
         score = partial(scores, problem, slice(None))
         if trial.validation is None:
@@ -91,6 +94,14 @@ class ReadyProblem:
 
     def make(self, trial: Trial) -> Made:
         return self.problem, None
+
+
+def _row_weights(class_weight: str | None, y: Array) -> Array | None:
+    if class_weight is None:
+        return None
+    from sklearn.utils.class_weight import compute_sample_weight  # slow to load
+
+    return np.asarray(compute_sample_weight(class_weight, y))
 
 
 def _predictor(problem: NetworkProblem, genome: Array) -> Callable[[Array], Array]:

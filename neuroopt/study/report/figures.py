@@ -1,5 +1,6 @@
 """Which figures a study gets, with their captions."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -150,15 +151,19 @@ def _main_scores(scores: list[Scores]) -> dict[str, Scores]:
 
 def _of_training_sizes(study: Study, looks: Mapping[str, Look]) -> Iterator[Plot]:
     summary, score = study.statistics.summary, capitalised(study.statistics.titles[HELD_OUT])
-    related: dict[tuple[str, str], dict[str, int]] = {}
+    related: dict[tuple[str, str, int], dict[str, int]] = {}
+    seen: Counter[tuple[str, str, int]] = Counter()
     for entry in study.specification["datasets"]:
         if size := entry.get("training_size"):
-            related.setdefault((entry["problem"], str(entry["network"])), {})[entry["name"]] = size
+            # A size comes again where a grid also varies something else, such as the budget.
+            alike = entry["problem"], str(entry["network"])
+            seen[*alike, size] += 1
+            related.setdefault((*alike, seen[*alike, size]), {})[entry["name"]] = size
     series = {}
-    for (problem, _), sizes in related.items():
+    for (problem, *_), sizes in related.items():
         table = summary.assign(size=summary["dataset"].map(sizes)).dropna(subset=["size", "score"])
         if table["size"].nunique() > 1:
-            alone = sum(problem == other for other, _ in related) == 1
+            alone = sum(problem == other for other, *_ in related) == 1
             series[problem if alone else f"{next(iter(sizes))}, and so on"] = table
     yield from _pages(
         "scores",

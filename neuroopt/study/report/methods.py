@@ -8,11 +8,10 @@ from neuroopt.data.names import counted
 from neuroopt.study.results import Study
 from neuroopt.study.statistics.analysis import Analysis
 from neuroopt.study.statistics.comparisons import CORRECTED_T, MANN_WHITNEY
-from neuroopt.study.statistics.wording import listed
+from neuroopt.study.statistics.wording import budget, listed
 
 Entry = Mapping[str, Any]
 _EVERY = 10**6
-_BUDGETS = {"max_evals": "evaluations", "max_iter": "iterations", "max_time": "seconds"}
 
 
 def methods(study: Study) -> list[str]:
@@ -64,8 +63,7 @@ def _each(opening: str, datasets: Sequence[Entry], describe: Callable[[Entry], s
 
 
 def _budget(entry: Entry) -> str:
-    limits = [f"{entry[key]:,.12g} {unit}" for key, unit in _BUDGETS.items() if entry.get(key)]
-    text = f"{counted(entry['runs'], 'run')} of at most {' or '.join(limits)}"
+    text = f"{counted(entry['runs'], 'run')} of at most {budget(entry)}"
     if entry.get("target") is not None:
         text += f", stopping at a loss of {entry['target']:g}"
     if entry.get("patience"):

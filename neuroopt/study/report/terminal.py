@@ -1,25 +1,37 @@
-"""A study's summary as the table in the terminal."""
+"""A study's table and verdict in the terminal."""
 
 import math
+import shutil
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
-from neuroopt.data.names import printable
+from neuroopt.data.names import counted, printable
+from neuroopt.study.results import Study
+from neuroopt.study.statistics.wording import budget
 
 _COSTS = {"n_iter": "iterations", "train_loss": "final error", "seconds": "seconds"}
 
 
-def format_summary(summary: pd.DataFrame, datasets: Sequence[Mapping[str, Any]], width: int) -> str:
-    """A block for each of a specification's `datasets`."""
-    lines = []
-    for dataset in datasets:
+def format_verdict(study: Study) -> str:
+    """A paragraph for each statement."""
+    return "\n\n".join(
+        textwrap.fill(printable(text), _width()) for text in study.statistics.verdict
+    )
+
+
+def format_summary(study: Study) -> str:
+    """A block for each data set."""
+    summary, width, lines = study.summary, _width(), []
+    for dataset in study.specification["datasets"]:
         if dataset["name"] in summary.index:
             lines += textwrap.wrap(_heading(dataset), width, subsequent_indent="  ")
             lines += [*_block(summary.loc[dataset["name"]], dataset, width), ""]
-    legend = "Mean ± standard deviation. The final error is the training loss with its penalty."
+    legend = "Mean ± standard deviation."
+    if any(dataset["network"] for dataset in study.specification["datasets"]):
+        legend += " The final error is the training loss with its penalty."
     if summary["baseline"].any():
         legend += " * marks a baseline."
     if summary["failed"].any():
@@ -27,10 +39,12 @@ def format_summary(summary: pd.DataFrame, datasets: Sequence[Mapping[str, Any]],
     return "\n".join([*lines, *textwrap.wrap(legend, width)])
 
 
+def _width() -> int:
+    return min(100, shutil.get_terminal_size().columns)
+
+
 def _heading(dataset: Mapping[str, Any]) -> str:
-    limits = {"max_evals": "evaluations", "max_iter": "iterations", "max_time": "s"}
-    budget = " or ".join(f"{dataset[k]:,} {unit}" for k, unit in limits.items() if dataset[k])
-    facts = [f"{dataset['runs']} run{'s' * (dataset['runs'] > 1)} of {budget}"]
+    facts = [f"{counted(dataset['runs'], 'run')} of {budget(dataset)}"]
     are_weights = dataset["network"] and "select" not in dataset["network"]
     facts.append(f"{dataset['dimension']:,} {'weights' if are_weights else 'variables'}")
     if alpha := (dataset["network"] or {}).get("alpha"):
@@ -67,7 +81,7 @@ def _block(summary: pd.DataFrame, dataset: Mapping[str, Any], width: int) -> Ite
 def _columns(summary: pd.DataFrame, dataset: Mapping[str, Any], sign: str) -> list[list[str]]:
     """Each with its title on top."""
     titles, headline = dict(_COSTS), dataset["headline"]
-    metric = headline.removeprefix("test_").replace("accuracy", "acc")
+    metric = headline.removeprefix("test_").replace("accuracy", "acc").replace("_", " ")
     if headline.startswith("test_"):
         titles["train_" + headline.removeprefix("test_")] = f"train {metric}"
         if not dataset["scored_on_training_rows"]:

@@ -43,7 +43,7 @@ def write_report(study: Study, pdf: bool = False) -> Path:
 
     Figures are SVG files, and PDF too if `pdf` is set now or was for this folder before.
     """
-    folder, analysis = study.folder.expanduser(), study.statistics
+    folder, analysis = study.folder, study.statistics
     earlier = files.written(folder) - {files.RUNS, files.RECORD, files.STUDY_FILE}
     kinds = ["svg", "pdf"] if pdf or files.has_pdf(folder) else ["svg"]
     assigned = assign_looks(study.specification["optimizers"])

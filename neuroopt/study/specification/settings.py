@@ -1,76 +1,72 @@
 """How runs are made on one data set: their number, budget, split and network."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
-from neuroopt.api import DEFAULT_MAX_EVALS
+from neuroopt.api import DEFAULT_MAX_EVALS, NetworkProblem
 from neuroopt.core.errors import NeurooptError
 from neuroopt.core.options import option
 from neuroopt.registry import options_of
 
 DEFAULT_RUNS = 20
 DEFAULT_TEST_FRACTION = 0.3
+# A table's network. Other problems bring their own.
+DEFAULT_HIDDEN, DEFAULT_ALPHA = (8,), 2.0
+NETWORK_DEFAULTS = {
+    name: inspect.signature(NetworkProblem).parameters[name].default
+    for name in ("hidden_layer_sizes", "activation", "loss", "alpha", "biases", "weight_bound")
+}
 
+# `NetworkProblem` does not take these, so no problem but a table may be handed them.
+TABLES_ONLY = ("class_weight", "select", "select_penalty")
 NETWORK = (
-    "hidden",
-    "activation",
-    "loss",
-    "alpha",
-    "biases",
-    "weight_bound",
-    "backend",
-    "select",
-    "select_penalty",
+    *("hidden", "activation", "loss", "alpha", "biases", "weight_bound", "backend"),
+    *TABLES_ONLY,
 )
 SPLIT = ("test_fraction", "folds", "split_counts", "test_rows")
 # Ways of saying one thing. A more specific place that uses one overrides them all.
 _ALTERNATIVES = (SPLIT, ("max_evals", "max_evals_per_variable"), ("runs", "repeats"))
+_unset = partial(option, None, "")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The keys of a study file, which are also flags and keywords. None means not set."""
+    """The keys of a study file, which are also flags and keywords. docs/studies.md explains them.
 
-    runs: int | None = option(None, f"Runs of each optimizer (default {DEFAULT_RUNS}).", minimum=1)
+    None means not set.
+    """
 
-    max_evals: int | None = option(
-        None, f"Evaluations per run (default {DEFAULT_MAX_EVALS:,}).", minimum=1
-    )
-    max_evals_per_variable: int | None = option(
-        None, "Evaluations per run, for each weight or variable.", minimum=1
-    )
-    max_iter: int | None = option(None, "Iterations per run.", minimum=1)
-    max_time: float | None = option(None, "Seconds per run.", above=0, maximum=1e9)
-    target_loss: float | None = option(None, "Stop a run at this loss, and count a success.")
-    success_loss: float | None = option(None, "Count a success at this loss, without stopping.")
-    patience: int | None = option(
-        None, "Stop after this many evaluations without a gain on the validation rows.", minimum=1
-    )
+    runs: int | None = _unset(minimum=1)
 
-    test_fraction: float | None = option(
-        None, f"Share held out, drawn anew for each run (default {DEFAULT_TEST_FRACTION}).", above=0
-    )
-    folds: int | None = option(None, "Cross-validate: each run tests one fold.", minimum=2)
-    repeats: int | None = option(None, "Rounds of cross-validation, in place of runs.", minimum=1)
-    split_counts: tuple[int, ...] | None = option(
-        None, "A fixed split in file order: TRAIN,TEST or TRAIN,VALIDATION,TEST rows."
-    )
-    test_rows: tuple[int, ...] | None = option(None, "A fixed split: the rows to test, from 0.")
-    validation_fraction: float | None = option(
-        None, "Share of the training rows set aside to pick each run's result.", above=0
-    )
-    training_size: int | None = option(None, "Train on this many samples only.", minimum=1)
+    max_evals: int | None = _unset(minimum=1)
+    max_evals_per_variable: int | None = _unset(minimum=1)
+    max_iter: int | None = _unset(minimum=1)
+    max_time: float | None = _unset(above=0, maximum=1e9)
+    target_loss: float | None = None
+    success_loss: float | None = None
+    patience: int | None = _unset(minimum=1)
 
-    hidden: tuple[int, ...] | None = option(None, "Units per hidden layer, as in 16,8; 0 for none.")
-    activation: str | None = option(None, "tanh, logistic, relu or identity.")
-    loss: Any = option(None, "The training loss, such as log_loss or squared_error.")
-    alpha: float | None = option(None, "The L2 penalty, as in scikit-learn's MLP.", minimum=0)
-    biases: bool | None = option(None, "Whether units have biases.")
-    weight_bound: float | None = option(None, "The largest size of a weight.", above=0)
-    backend: Any = option(None, "The evaluator (default: the fastest).")
-    select: str | None = option(None, "Search some of inputs,units,activation, not the weights.")
-    select_penalty: float | None = option(None, "Its price for a network's size.", minimum=0)
+    test_fraction: float | None = _unset(above=0)
+    folds: int | None = _unset(minimum=2)
+    repeats: int | None = _unset(minimum=1)
+    split_counts: tuple[int, ...] | None = None
+    test_rows: tuple[int, ...] | None = None
+    validation_fraction: float | None = _unset(above=0)
+    training_size: int | None = _unset(minimum=1)
+
+    hidden: tuple[int, ...] | None = None
+    activation: str | None = None
+    loss: Any = None
+    class_weight: Literal["balanced"] | None = None
+    alpha: float | None = _unset(minimum=0)
+    biases: bool | None = None
+    weight_bound: float | None = _unset(above=0)
+    backend: Any = None
+    select: str | None = None
+    select_penalty: float | None = _unset(minimum=0)
 
     def __post_init__(self) -> None:
         if self.repeats and not self.folds:
@@ -106,11 +102,11 @@ class Settings:
         return bool(self.validation_fraction) or len(self.split_counts or ()) == 3
 
     def network(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
-        """Keywords for `NetworkProblem`."""
+        """Keywords for `NetworkProblem`, given a problem's own defaults."""
         chosen = {key: getattr(self, key) for key in NETWORK if getattr(self, key) is not None}
         if (hidden := chosen.pop("hidden", None)) is not None:
             chosen["hidden_layer_sizes"] = () if hidden == (0,) else hidden
-        return {**defaults, **chosen}
+        return {**NETWORK_DEFAULTS, **defaults, **chosen}
 
     def budget(self, dimension: int) -> dict[str, Any]:
         """Keywords for `minimize`."""
