@@ -8,7 +8,7 @@ import numpy as np
 
 import neuroopt
 from neuroopt import Array, Targets
-from neuroopt_metrics.stepped import SteppedLoss, class_count, position_of, ratio
+from neuroopt_metrics.stepped import SteppedLoss, class_count, position_of
 
 
 class ConfusionLoss(SteppedLoss, ABC):
@@ -32,6 +32,11 @@ class ConfusionLoss(SteppedLoss, ABC):
         return self.from_confusions(np.reshape(cells, (-1, classes, classes)), log_losses, targets)
 
 
+def _ratio(above: Array, below: Array) -> Array:
+    """Divide, with 0 / 0 = 0 as in scikit-learn's metrics."""
+    return above / np.maximum(below, 1e-300)
+
+
 def _hits(confusions: Array) -> Array:
     return confusions.diagonal(axis1=1, axis2=2)
 
@@ -42,7 +47,7 @@ def _true_and_predicted(confusions: Array) -> tuple[Array, Array]:
 
 
 def _mean_where_present(scores: Array, shares: Array) -> Array:
-    return ratio(np.einsum("gc->g", scores), np.einsum("gc->g", np.sign(shares)))
+    return _ratio(np.einsum("gc->g", scores), np.einsum("gc->g", np.sign(shares)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class BalancedAccuracy(ConfusionLoss):
 
     def shortfalls(self, confusions: Array, targets: Targets) -> Array:
         true = np.einsum("gtp->gt", confusions)
-        return 1 - _mean_where_present(ratio(_hits(confusions), true), true)
+        return 1 - _mean_where_present(_ratio(_hits(confusions), true), true)
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ class F1(ConfusionLoss):
 
     def shortfalls(self, confusions: Array, targets: Targets) -> Array:
         both = np.add(*_true_and_predicted(confusions))
-        scores = ratio(2 * _hits(confusions), both)
+        scores = _ratio(2 * _hits(confusions), both)
         if self.positive is None and class_count(targets) > 2:
             return 1 - _mean_where_present(scores, both)
         return 1 - scores[:, position_of(self.positive, targets)]
@@ -89,7 +94,7 @@ class MCC(ConfusionLoss):
         not_true, not_predicted = true @ others, predicted @ others
         covariance = np.einsum("gcc->g", confusions) - np.vecdot(true, predicted)
         variances = np.vecdot(true, not_true) * np.vecdot(predicted, not_predicted)
-        return 1 - ratio(covariance * np.sign(variances), np.sqrt(variances))
+        return 1 - _ratio(covariance * np.sign(variances), np.sqrt(variances))
 
 
 @dataclass(frozen=True)

@@ -47,13 +47,3 @@ def position_of(positive: object, targets: Targets) -> int:
         if label == positive or str(label) == str(positive):
             return position
     raise neuroopt.NeurooptError(f"positive must be one of the classes {classes}, got {positive}.")
-
-
-def ratio(above: Array, below: Array) -> Array:
-    """Divide, with 0 / 0 = 0 as in scikit-learn's metrics."""
-    return above / np.maximum(below, 1e-300)
-
-
-def weighted_sums(values: Array, weights: Array) -> Array:
-    """`values @ weights` without BLAS, whose threads and rounding vary with the machine."""
-    return np.einsum("...r,r->...", values, weights)

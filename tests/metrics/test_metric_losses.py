@@ -25,13 +25,13 @@ def area(y, z, w):
     return np.mean([metrics.roc_auc_score(y == k, s, sample_weight=w) for k, s in pairs])
 
 
-def sensitivity(y, z, w, positive):
+def sensitivity(y, z, w, positive, specificity=0.8):
     z = np.r_[0 * z, z] if len(z) == 1 else z
     lead = z[positive] - np.delete(z, positive, axis=0).max(axis=0)
     false, true, _ = metrics.roc_curve(
         y == positive, lead, sample_weight=w, drop_intermediate=False
     )
-    return true[false <= 0.2 + 1e-9].max()
+    return true[false <= 1 - specificity + 1e-9].max()
 
 
 def f1(y, z, w, positive=None):
@@ -83,6 +83,33 @@ def test_against_scikit_learn(loss, **case):
     outputs = next(problem.outputs(genomes)).astype(np.float32).astype(float)
     expected = [1 - SCORES[loss](y, z, weights) for z in outputs]
     np.testing.assert_allclose(problem.evaluate(genomes), expected, atol=1e-6)
+
+
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.sampled_from([-3e38, -1, -1e-45, -0.0, 0.0, 1e-45, 1, 1 + 2**-23, 3e38]),
+            st.integers(0, 1),
+            st.sampled_from([0, 1, 1, 7, 1000]),
+        ),
+        max_size=40,
+    ),
+    specificity=st.sampled_from([0.01, 0.5, 0.8, 0.95, 1]),
+)
+def test_ranks_are_exact_to_the_last_bit_and_arrays_may_be_read_only(rows, specificity):
+    z, y, w = np.transpose([(0, 0, 1), (1, 1, 1), *rows])
+    z, y = z.astype(np.float32)[None], y.astype(int)
+    targets = neuroopt.Targets(y, w / w.sum(), np.arange(2))
+    z.flags.writeable = targets.weights.flags.writeable = False
+    expected = {
+        "roc_auc": area(y, z.astype(float), w),
+        f"sensitivity:specificity={specificity}": sensitivity(
+            y, z.astype(float), w, 1, specificity
+        ),
+    }
+    for spec, score in expected.items():
+        shortfall = neuroopt.resolve("loss", spec).shortfalls(z[None], targets)
+        np.testing.assert_allclose(shortfall, 1 - score, atol=1e-12)
 
 
 @pytest.mark.parametrize("backend", ["numba", "numpy"])
@@ -137,7 +164,9 @@ def test_a_diverged_genome_ranks_last(loss, weighted, backend):
 @pytest.mark.parametrize("loss", BINARY)
 def test_a_batch_of_one_class_has_a_value(loss, label):
     problem, genomes, y, _ = random_problem(loss)
-    assert np.isfinite(problem.take(np.flatnonzero(y == label)).evaluate(genomes)).all()
+    batch = problem.take(np.flatnonzero(y == label))
+    assert np.isfinite(batch.evaluate(genomes)).all()
+    assert np.isfinite(batch.unpack(genomes[1])[1][-1]).all()
 
 
 @pytest.mark.parametrize("loss", BINARY)
