@@ -43,7 +43,7 @@ class Categories:
 
     def recoded(self, new_codes: Sequence[float]) -> np.ndarray:
         """Replace each code by its entry in `new_codes`."""
-        return np.array([*new_codes, np.nan])[np.nan_to_num(self.codes, nan=-1).astype(np.intp)]
+        return np.array([*new_codes, np.nan])[np.fmax(self.codes, -1).astype(np.intp)]  # NaN: -1
 
 
 def category_name(value: Any) -> str:
@@ -77,7 +77,7 @@ def missing_mask(column: Any) -> np.ndarray:
 
 def as_numbers(column: Any, name: str) -> np.ndarray | None:
     """Return the column as floats with NaN where missing, or None if it holds categories."""
-    if isinstance(column, Categories) or str(getattr(column, "dtype", "")) == "category":
+    if isinstance(column, Categories) or hasattr(getattr(column, "dtype", None), "categories"):
         return None
     array = np.asarray(column)
     if array.dtype.kind in "mMc":
@@ -103,7 +103,8 @@ def as_categories(column: Any) -> Categories:
     if isinstance(column, Categories):
         return column
     missing = missing_mask(column)
-    names = [category_name(value) for value in np.asarray(column, dtype=object)[~missing]]
+    values = np.asarray(column, dtype=object)[~missing].tolist()
+    names = [value if type(value) is str else category_name(value) for value in values]
     positions = {name: position for position, name in enumerate(sorted(set(names)))}
     codes = np.full(len(missing), np.nan)
     codes[~missing] = [positions[name] for name in names]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError
+from neuroopt.core.targets import TASKS
 from neuroopt.data.columns import (
     Categories,
     Column,
@@ -20,7 +21,6 @@ from neuroopt.data.columns import (
     side_by_side,
 )
 
-TASKS = ("classification", "regression")
 # A whole-number target with more distinct values than this is taken for a count or a score.
 MAX_GUESSED_CLASSES = 20
 
@@ -184,7 +184,7 @@ def _encode_target(labels: np.ndarray, task: str) -> tuple[np.ndarray, tuple[Any
             raise NeurooptError("regression needs a numeric target, but the target holds text.")
         return numbers.copy(), ()
     try:
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes = np.unique(labels)
     except TypeError:
         raise NeurooptError("the target mixes text and numbers. Use one kind of label.") from None
-    return codes.astype(np.int64), tuple(classes.tolist())
+    return classes.searchsorted(labels).astype(np.int64), tuple(classes.tolist())

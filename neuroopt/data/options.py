@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from neuroopt.core.errors import NeurooptError
 
@@ -46,3 +46,6 @@ class ColumnChoices:
     group: ColumnName | None = None
     task: str | None = None
     positive: object = None
+
+
+TABLE_OPTIONS = tuple(item.name for kind in (ColumnChoices, FileFormat) for item in fields(kind))

@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.core.files import atomic_write
-from neuroopt.data.files.labels import read_labels
+from neuroopt.data.files.labels import is_empty, read_labels
 from neuroopt.data.files.numbers import NumberReader
 from neuroopt.data.files.reading import read_table
 from neuroopt.data.files.table import Table
@@ -79,7 +79,7 @@ def _name_by_position(model: TableModel, table: Table, asked: bool) -> None:
         len(names): list(names) for names in (model.feature_names, unlabelled, model.file_columns)
     }
     filled = len(table.names)
-    while filled > 1 and not read_labels(table, filled - 1).names:
+    while filled > 1 and is_empty(table, filled - 1):
         filled -= 1
     # Empty columns at the end are either missing values or stray separators.
     fitting = [

@@ -15,7 +15,7 @@ from neuroopt.data import splits
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.loading import load_dataset
 from neuroopt.data.metrics import classification_metrics, confusion_matrix, regression_metrics
-from neuroopt.data.options import ColumnChoices, FileFormat
+from neuroopt.data.options import TABLE_OPTIONS
 from neuroopt.data.preprocessing import Preprocessor
 from neuroopt.models.fitting import Fit, class_weights
 from neuroopt.models.model_file import save_model
@@ -100,7 +100,7 @@ def train(
 
 def _sort_options(options: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
     search = {item.name for item in dataclasses.fields(Settings)}
-    table = {item.name for kind in (ColumnChoices, FileFormat) for item in dataclasses.fields(kind)}
+    table = set(TABLE_OPTIONS)
     for name in options.keys() - search - table:
         raise NeurooptError(f"train has no option {name!r}. {suggest(name, search | table)}")
     chosen = {name: options[name] for name in search & options.keys()}

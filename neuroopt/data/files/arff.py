@@ -11,16 +11,17 @@ from neuroopt.data.files.delimited import of_width, records, to_columns
 from neuroopt.data.files.table import Table, check_size
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
-_START = re.compile(r"\s*(?:%.*\n\s*)*@relation", re.IGNORECASE)
+_START = re.compile(rb"\s*(?:%.*\n\s*)*@relation", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S)""", _FLAGS)
 _DATA = re.compile(r"^[ \t]*@data.*\n", _FLAGS)
 
 
-def is_arff(text: str) -> bool:
+def is_arff(text: bytes) -> bool:
     return _START.match(text) is not None
 
 
-def read_arff(source: str, text: str) -> Table:
+def read_arff(source: str, encoded: bytes) -> Table:
+    text = encoded.decode()
     data = _DATA.search(text)
     attributes = _ATTRIBUTE.findall(text, 0, data.start()) if data else []
     if data is None or not attributes:
@@ -32,7 +33,7 @@ def read_arff(source: str, text: str) -> Table:
     first_line = text.count("\n", 0, data.end()) + 1
     opening = re.compile(r"""(?:^|,)[ \t]*(['"])""", _FLAGS).search(text, data.end())
     quote = opening[1] if opening else "'"
-    uncommented = re.sub(r"(?m)^[ \t]*%.*", "", text)
+    uncommented = re.sub(rb"(?m)^[ \t]*%.*", b"", encoded)
     found = records(source, uncommented, ",", first_line, quote, escape=True)
     rows = list(of_width(source, found, len(names)))
     lines = [line for line, _ in rows]

@@ -1,8 +1,9 @@
-"""Split CSV, TSV and space-aligned text into a grid of cells."""
+"""Split CSV, TSV and space-aligned text into a grid of cells. Text is UTF-8, as Arrow wants it."""
 
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,13 +24,13 @@ _SAMPLE_RECORDS, _SAMPLE_CELLS = 200, 100_000
 _BATCH_CELLS = 500_000
 
 
-def read_delimited(source: str, text: str, delimiter: str) -> Grid:
+def read_delimited(source: str, text: bytes, delimiter: str) -> Grid:
     """Every record from the first of the usual width on must have that width."""
     sample = _sample(text, delimiter)
     if not sample:
         raise NeurooptError(f"{source} is empty.")
     width, _ = _usual_width(sample)
-    check_size(source, text.count("\n"), width)
+    check_size(source, text.count(b"\n"), width)
     start = next(at for at, (_, cells) in enumerate(sample) if len(cells) == width)
     first_line = sample[start][0]
 
@@ -42,17 +43,17 @@ def read_delimited(source: str, text: str, delimiter: str) -> Grid:
     columns = _read_quickly(text, delimiter, first_line, width) or to_columns(body(), width)
     above = (f"line {sample[start - 1][0]}", sample[start - 1][1]) if start else None
     grid = Grid(source, columns, place, above)
-    if '"' in text:
+    if b'"' in text:
         _check_quotes(grid, delimiter)
     return grid
 
 
-def find_delimiter(text: str) -> str:
+def find_delimiter(text: bytes) -> str:
     """Choose the separator that gives the most records of one width."""
-    if declared := re.match(r'"?sep=(.)"?\n', text):
+    if declared := re.match(r'"?sep=(.)"?\n', text[:16].decode(errors="ignore")):
         return declared[1]
-    samples = {mark: _sample(text, mark) if mark in text else [] for mark in "\t;|,"}
-    samples[SPACES] = _sample(text, SPACES) if " " in text or "\t" in text else []
+    samples = {mark: _sample(text, mark) if mark.encode() in text else [] for mark in "\t;|,"}
+    samples[SPACES] = _sample(text, SPACES) if b" " in text or b"\t" in text else []
     agreeing = {}
     for delimiter, sample in samples.items():
         width, count = _usual_width(sample) if sample else (0, 0)
@@ -69,14 +70,14 @@ def find_delimiter(text: str) -> str:
 
 def records(
     source: str,
-    text: str,
+    text: bytes,
     delimiter: str,
     first_line: int = 1,
     quote: str = '"',
     escape: bool = False,
 ) -> Iterator[Record]:
     """Yield the fields of each record, with the number of the line on which it starts."""
-    lines = (line[0] for line in islice(re.finditer(r".*\n", text), first_line - 1, None))
+    lines: Iterator[str] = map(bytes.decode, islice(io.BytesIO(text), first_line - 1, None))
     if delimiter == SPACES:
         lines = (line.replace("\t", " ").strip() for line in lines)
     escapechar = "\\" if escape else None
@@ -120,7 +121,7 @@ def _is_filler(cells: Sequence[str]) -> bool:
     return not text or text.startswith(("# ", "```", "sep=")) or text in ("#", "\x1a")
 
 
-def _sample(text: str, delimiter: str) -> list[Record]:
+def _sample(text: bytes, delimiter: str) -> list[Record]:
     sample: list[Record] = []
     n_cells = 0
     try:
@@ -141,21 +142,25 @@ def _usual_width(sample: Sequence[Record]) -> tuple[int, int]:
     return max(Counter(map(len, data)).items(), key=lambda item: item[::-1])
 
 
-def _read_quickly(text: str, delimiter: str, first_line: int, width: int) -> list[pa.Array] | None:
-    """Let Arrow read a regular file. It knows neither runs of spaces nor line numbers."""
-    if delimiter == SPACES or not delimiter.isascii() or f'{delimiter} "' in text:
-        return None
+def _read_quickly(text: bytes, delimiter: str, first_line: int, width: int) -> list[pa.Array]:
+    """Let Arrow read a regular file, or return []. It knows no runs of spaces or line numbers."""
+    quoted = b'"' in text
+    if delimiter == SPACES or not delimiter.isascii():
+        return []
+    if quoted and f'{delimiter} "'.encode() in text:
+        return []
     names = [str(position) for position in range(width)]
     try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode()),
+        chunked = pyarrow.csv.read_csv(
+            pa.py_buffer(text),
             pyarrow.csv.ReadOptions(skip_rows=first_line - 1, column_names=names, block_size=2**23),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
+        ).columns[::-1]
     except pa.ArrowInvalid:
-        return None
-    return [column.combine_chunks() for column in table.columns]
+        return []
+    # Each column's chunks are freed before the next is joined.
+    return [chunked.pop().combine_chunks() for _ in names]
 
 
 def _check_quotes(grid: Grid, delimiter: str) -> None:

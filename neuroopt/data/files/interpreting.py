@@ -12,7 +12,7 @@ from neuroopt.core.errors import NeurooptError
 from neuroopt.data.columns import Categories
 from neuroopt.data.dataset import Dataset, Origin, check_task, guess_task
 from neuroopt.data.files import roles
-from neuroopt.data.files.labels import as_typed_values, merge_spellings, read_labels
+from neuroopt.data.files.labels import as_typed_values, is_empty, merge_spellings, read_labels
 from neuroopt.data.files.numbers import NumberReader
 from neuroopt.data.files.table import Table
 from neuroopt.data.names import candidates, label_key, listing
@@ -72,7 +72,7 @@ class _Interpreter:
                 )
             return position
         usable = [at for at in range(len(self.names)) if at not in self.left_out]
-        while usable and not read_labels(self.table, usable[-1]).names:
+        while usable and is_empty(self.table, usable[-1]):
             usable.pop()
         if not usable:
             raise NeurooptError(f"{self.table.source} has no column left to be the target.")

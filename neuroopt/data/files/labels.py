@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from neuroopt.data.columns import Categories
-from neuroopt.data.files.numbers import MISSING
+from neuroopt.data.files.numbers import MISSING, is_among
 from neuroopt.data.files.table import Table
 from neuroopt.data.names import label_key
 
@@ -24,6 +24,12 @@ def read_labels(table: Table, position: int) -> Categories:
     words = [unicodedata.normalize("NFC", word) for word in encoded.dictionary.to_pylist()]
     as_read = Categories(np.asarray(encoded.indices, dtype=np.float64), tuple(words))
     return _renamed(as_read, [None if word.lower() in MISSING else word for word in words])
+
+
+def is_empty(table: Table, position: int) -> bool:
+    """Whether every cell of the column is missing."""
+    text = table.text(position)
+    return all(is_among(cells, MISSING).all() for cells in (text[:100], text))
 
 
 def merge_spellings(labels: Categories) -> tuple[Categories, dict[str, str]]:

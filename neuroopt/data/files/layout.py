@@ -17,7 +17,8 @@ from neuroopt.data.files.table import Table
 from neuroopt.data.names import column_key, counted
 
 Row = Sequence[str]
-_HEAD_ROWS = 80
+# The header is judged by the first rows. A wide table gives as much evidence in fewer.
+_HEAD_ROWS, _WIDE = 80, 1_000
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 # Alone, these could be a state or a person.
 _BESIDE_TOTAL = re.compile(r"(?:median|sd|st\.? ?dev|std|sem?|min|max|n|count):?", re.IGNORECASE)
@@ -44,12 +45,14 @@ def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Ta
     columns = [_trimmed(cells) for cells in grid.columns]
     filled = np.zeros(len(columns[0]), dtype=bool)
     for cells in columns:
-        if not filled.all():
-            filled |= np.asarray(pc.binary_length(cells)) > 0
+        filled |= np.asarray(pc.binary_length(cells)) > 0
+        if filled.all():
+            break
     rows = np.flatnonzero(filled)
     if not len(rows):
         raise NeurooptError(f"{grid.source} is empty.")
-    head = list(zip(*(cells.take(rows[:_HEAD_ROWS]).to_pylist() for cells in columns), strict=True))
+    n_head = _HEAD_ROWS if len(columns) < _WIDE else _HEAD_ROWS // 4
+    head = list(zip(*(cells.to_pylist() for cells in _take(columns, rows[:n_head])), strict=True))
     keys = {column_key(name) for name in expected if not is_number(name)}
     names, start = _find_header(grid, head, header, keys)
     notes = []
@@ -72,13 +75,17 @@ def find_table(grid: Grid, header: bool | None, expected: Collection[str]) -> Ta
         rows = rows[:-n_totals]
     if not len(rows):
         raise NeurooptError(f"{grid.source} has a header but no rows of data.")
-    if rows[-1] - rows[0] + 1 == len(rows):
-        columns = [cells[rows[0] : rows[-1] + 1] for cells in columns]
-    else:
-        columns = [cells.take(rows) for cells in columns]
+    columns = _take(columns, rows)
     table = Table(grid.source, [], columns, lambda row: grid.place(rows[row]), notes=notes)
     _name_columns(table, names)
     return table
+
+
+def _take(columns: Sequence[pa.Array], rows: np.ndarray) -> list[pa.Array]:
+    """Rows without gaps between them need no copy."""
+    first, count = int(rows[0]), len(rows)
+    unbroken = rows[-1] - first + 1 == count
+    return [cells.slice(first, count) if unbroken else cells.take(rows) for cells in columns]
 
 
 def _trimmed(cells: pa.Array) -> pa.Array:

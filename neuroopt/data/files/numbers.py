@@ -35,6 +35,7 @@ _DRESSED = r"^[-<>=~(\x{2264}\x{2265}\p{Sc} ]*[-+]?\p{Nd}[\p{Nd}., ]*(?:[^\p{Nd}
 # Up to this many different numbers can be the names of categories, as in "2", "4", "more".
 _FEW = 10
 _GLANCE = 16
+_EMPTY = pa.scalar("")
 
 
 def is_number(cell: str) -> bool:
@@ -89,7 +90,7 @@ class NumberReader:
             in_doubt = self.table.decimal == "," or all(map(reads_either_way, dotted))
             if in_doubt and pc.any(pc.match_substring(cells, ".")).as_py():
                 return None
-            if (empty := pc.equal(cells, "")).true_count:
+            if (empty := pc.equal(cells, _EMPTY)).true_count:
                 cells = pc.if_else(empty, None, cells)
         try:
             return np.asarray(cells.cast(pa.float64(), safe=False))

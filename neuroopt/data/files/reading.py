@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import gzip
 import io
 import zlib
@@ -71,8 +72,8 @@ def _read_bytes(path: Path) -> bytes:
     return data
 
 
-def _decode(source: str, data: bytes, named: str | None) -> tuple[str, list[str]]:
-    """Return text in which every line ends with a line feed, and a note if it was a guess."""
+def _decode(source: str, data: bytes, named: str | None) -> tuple[bytes, list[str]]:
+    """Return UTF-8 in which every line ends with a line feed, and a note if it was a guess."""
     encoding = named or chardet.detect(
         data, include_encodings=_ENCODINGS, max_bytes=MAX_FILE_BYTES, compat_names=False
     ).get("encoding")
@@ -81,11 +82,13 @@ def _decode(source: str, data: bytes, named: str | None) -> tuple[str, list[str]
             f"{source} is not text, a workbook or Parquet. If it is text, name its --encoding."
         )
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
+        # ASCII is UTF-8 already, which saves a large file two copies.
+        text = data if encoding == "ascii" and not named else data.decode(encoding).encode()
     except (UnicodeError, LookupError):
         raise NeurooptError(f"{source} is not {encoding} text. Name its --encoding.") from None
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     certain = named or encoding.startswith(("ascii", "utf"))
     note = f"Read as {encoding} text; if letters look wrong, pass --encoding, such as cp1250."
-    return text if text.endswith("\n") else text + "\n", [] if certain else [note]
+    return text if text.endswith(b"\n") else text + b"\n", [] if certain else [note]

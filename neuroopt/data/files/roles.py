@@ -64,8 +64,9 @@ def other_targets(names: Sequence[str], target: int) -> set[int]:
 
 def is_named_like_id(name: str) -> bool:
     """Whether `reason_by_name` could object, so that the column's values are worth counting."""
+    words = _words(name)
     patterns = _SUBJECT_ID, _MAYBE_SUBJECT, _OTHER_ID, _MAYBE_ID, _SAVED_INDEX
-    return any(pattern.fullmatch(_words(name)) for pattern in patterns)
+    return any(pattern.fullmatch(words) for pattern in patterns)
 
 
 def reason_by_name(name: str, labels: Categories, leading: bool) -> str | None:
@@ -103,8 +104,10 @@ def groups_rows(name: str, labels: Categories) -> bool:
 
 def reason_by_numbers(name: str, numbers: np.ndarray, leading: bool) -> str | None:
     """Judge a numeric column. `leading` means that only row numbers stand to its left."""
+    if any(number % 1 > 0 for number in numbers[:_MANY].tolist()):
+        return None
     numbers = numbers[~np.isnan(numbers)]
-    if len(numbers) < _MANY / 2 or np.any(numbers[:_MANY] % 1) or np.any(numbers % 1):
+    if len(numbers) < _MANY / 2 or np.any(numbers != np.rint(numbers)):
         return None
     low, high = numbers.min(), numbers.max()
     if low in (0, 1) and high - low + 1 == len(numbers) == len(np.unique(numbers)):
