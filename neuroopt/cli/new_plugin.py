@@ -3,11 +3,13 @@
 import argparse
 import shlex
 
+from neuroopt.cli.flags import add_flag
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("name", metavar="NAME", help="the optimizer's name, such as firefly")
-    parser.add_argument("--out", metavar="DIR", help="the folder to make (default: NAME)")
+    add_flag(parser, "--out", "the folder to make", "DIR", usual="NAME")
 
 
 def run(args: argparse.Namespace) -> None:

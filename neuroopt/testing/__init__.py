@@ -10,6 +10,7 @@ from neuroopt.testing.running import (
     check_dataset,
     check_loss,
     check_optimizer,
+    check_problem,
     kind_of,
     run_checks,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "check_dataset",
     "check_loss",
     "check_optimizer",
+    "check_problem",
     "kind_of",
     "run_checks",
 ]

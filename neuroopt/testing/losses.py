@@ -1,8 +1,9 @@
 """The checks for a loss."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -28,6 +29,17 @@ def sample_targets(n_rows: int = ROWS) -> dict[str, Targets]:
     return {
         name: encode_targets(y, np.ones(n_rows), task, None) for name, (y, task) in answers.items()
     }
+
+
+def is_slope(
+    claimed: Array, evaluate: Callable[[Array], Array], points: Array, size: float | Array
+) -> bool:
+    """Whether `claimed` predicts the change over a random step of about `size` at each point."""
+    step = (size * np.random.default_rng(1).normal(size=points.shape)).astype(points.dtype)
+    rise = (evaluate(points + step) - evaluate(points - step)) / 2
+    errors = np.abs(rise - (claimed * step).reshape(len(points), -1).sum(axis=1))
+    # The median forgives a point that happens to sit on a kink.
+    return bool(np.median(errors) <= 0.02 * np.median(np.abs(rise)))
 
 
 class LossSuite(Suite):
@@ -101,11 +113,7 @@ class LossSuite(Suite):
             claimed = np.asarray(self.item.gradient(outputs.copy(), copy.deepcopy(targets)))
             if claimed.shape != outputs.shape:
                 raise Fault(f"gradient must return shape {outputs.shape}, not {claimed.shape}.")
-            step = 1e-4 * np.random.default_rng(1).normal(size=outputs.shape)
-            rise = self._values(outputs + step, targets) - self._values(outputs - step, targets)
-            errors = np.abs(rise / 2 - (claimed * step).sum(axis=(1, 2)))
-            # The median forgives a genome that happens to sit on a kink.
-            if not np.median(errors) <= 0.02 * np.median(np.abs(rise / 2)):
+            if not is_slope(claimed, partial(self._values, targets=targets), outputs, 1e-4):
                 raise Fault(
                     f"On {name}, gradient is not the derivative of evaluate with respect to the "
                     "raw outputs. Look for a lost factor, such as targets.weights."

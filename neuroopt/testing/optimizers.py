@@ -12,8 +12,9 @@ from neuroopt.api import NetworkProblem, minimize
 from neuroopt.core.errors import NeurooptError
 from neuroopt.core.space import Array, Space
 from neuroopt.registry import entry_of
-from neuroopt.testing.probes import Bowl, GeneratorSpy, bowl, kept_values, nearly_always
+from neuroopt.testing.probes import Bowl, bowl, kept_values, nearly_always
 from neuroopt.testing.suite import Fault, NotApplicable, Suite
+from neuroopt.testing.watching import watched
 
 DEFAULT_MAX_EVALS = 2_000
 _SHORT_RUN = 400
@@ -33,6 +34,7 @@ class OptimizerSuite(Suite):
 
     def __init__(self, item: Any) -> None:
         super().__init__(item)
+        self._watched = watched(item)
         self._kept_at_first = kept_values(item)
         self._shifted_losses: dict[tuple[int, float], float] = {}
 
@@ -64,14 +66,13 @@ class OptimizerSuite(Suite):
 
     def check_other_seed(self) -> None:
         """Another seed gives another run."""
-        spy = GeneratorSpy(self.item)
-        minimize(self._roomy_bowl(), spy, min(_SHORT_RUN, self.max_evals), seed=0)
-        if spy.ignored_rng_for_its_own and self._repeats:
+        other_trace = self._run(self._roomy_bowl(), seed=1)
+        if self._watched.ignored_rng_for_its_own and self._repeats:
             raise Fault(
                 "It ignores `rng` and draws from a generator with a fixed seed, so a study's "
                 "runs are not independent. Draw from `rng`."
             )
-        if self._run(self._roomy_bowl(), seed=1) == self._first_trace:
+        if other_trace == self._first_trace:
             raise Fault(
                 "Two seeds tried exactly the same points, so a study would repeat one run. Start "
                 "from objective.start(n), and draw from the `rng` that minimize is given."
@@ -93,13 +94,14 @@ class OptimizerSuite(Suite):
         """It copes with a budget that is tiny, or no multiple of its population."""
         for budget in (103, 7, 1):
             with _advice(f"The budget was {budget}. Just call the objective: it ends the run."):
-                minimize(bowl(3), self.item, budget, seed=0)
+                minimize(bowl(3), self._watched, budget, seed=0)
 
     def check_other_limits(self) -> None:
-        """It runs under a limit on iterations or on time alone."""
+        """It stops at a limit on iterations or time alone, and at a callback."""
+        minimize(bowl(3), self._watched, _SHORT_RUN, seed=0, callback=lambda _: True)
         with _advice("objective.remaining is inf here. Base schedules on objective.progress."):
-            minimize(bowl(3), self.item, max_iter=5, seed=0)
-            minimize(bowl(3), self.item, max_time=0.01, seed=0)
+            minimize(bowl(3), self._watched, max_iter=5, seed=0)
+            minimize(bowl(3), self._watched, max_time=0.01, seed=0)
 
     def check_nan_loss(self) -> None:
         """It survives a loss that is NaN for some genomes."""
@@ -133,7 +135,7 @@ class OptimizerSuite(Suite):
         """It trains a small network, whose genes are float32."""
         X = np.random.default_rng(0).normal(size=(20, 2))
         problem = NetworkProblem(X, X[:, 0] > X[:, 1], (2,), backend="numpy")
-        minimize(problem, self.item, min(_SHORT_RUN // 2, self.max_evals), seed=0)
+        minimize(problem, self._watched, min(_SHORT_RUN // 2, self.max_evals), seed=0)
 
     def check_beats_random(self) -> None:
         """It beats random search on a simple function."""
@@ -157,8 +159,8 @@ class OptimizerSuite(Suite):
         gains: list[float] = []
 
         def gains_much(seed: int) -> bool:
-            centred = minimize(bowl(_QUALITY_DIMENSION, None), self.item, self.max_evals, seed=seed)
-            gains.append(max(self._shifted_loss(seed), _SOLVED) / max(centred.fun, _SOLVED))
+            centred = self._best_loss(bowl(_QUALITY_DIMENSION, None), seed)
+            gains.append(max(self._shifted_loss(seed), _SOLVED) / max(centred, _SOLVED))
             return gains[-1] > _BIAS_FACTOR
 
         biased, n_gains, n = nearly_always(map(gains_much, itertools.count()))
@@ -173,7 +175,7 @@ class OptimizerSuite(Suite):
 
     def _run(self, problem: Bowl, seed: int = 0) -> bytes:
         """Run briefly, and return a digest of every point that was tried."""
-        minimize(problem, self.item, min(_SHORT_RUN, self.max_evals), seed=seed)
+        minimize(problem, self._watched, min(_SHORT_RUN, self.max_evals), seed=seed)
         return problem.trace.digest()
 
     def _roomy_bowl(self) -> Bowl:
@@ -192,12 +194,13 @@ class OptimizerSuite(Suite):
         now = kept_values(self.item)
         return [name for name, value in now.items() if self._kept_at_first.get(name) != value]
 
+    def _best_loss(self, problem: Bowl, seed: int) -> float:
+        return minimize(problem, self._watched, self.max_evals, seed=seed).fun
+
     def _shifted_loss(self, seed: int, size: float = _SIZES[0]) -> float:
         if (seed, size) not in self._shifted_losses:
-            result = minimize(
-                bowl(_QUALITY_DIMENSION, seed, size), self.item, self.max_evals, seed=seed
-            )
-            self._shifted_losses[seed, size] = result.fun
+            problem = bowl(_QUALITY_DIMENSION, seed, size)
+            self._shifted_losses[seed, size] = self._best_loss(problem, seed)
         return self._shifted_losses[seed, size]
 
     def _wins(self, seed: int, size: float) -> bool:

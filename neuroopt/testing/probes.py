@@ -1,17 +1,15 @@
-"""The problems that optimizers are checked on, and the means of observing a run."""
+"""The problems that optimizers are checked on, and the means of judging its runs."""
 
 import hashlib
 import math
-import random
 import sys
-import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from neuroopt.core.objective import Objective, Optimizer
+from neuroopt.core.objective import Optimizer
 from neuroopt.core.space import Array, Space
 
 # Wald's sequential test of a fair coin against one that falls true nine times in ten.
@@ -65,26 +63,6 @@ def nearly_always(trials: Iterable[bool]) -> tuple[bool, int, int]:
         if abs(evidence) >= decisive or n == _MOST_TRIALS:
             break
     return evidence > 0, n_true, n
-
-
-class GeneratorSpy:
-    """Runs an optimizer, and sees whether it drew from a generator of its own and not `rng`."""
-
-    def __init__(self, optimizer: Optimizer) -> None:
-        self._optimizer = optimizer
-        self.ignored_rng_for_its_own = False
-
-    def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
-        before = repr(rng.bit_generator.state)
-        try:
-            self._optimizer.minimize(objective, rng)
-        except BaseException as stop:
-            frames = [frame for frame, _ in traceback.walk_tb(stop.__traceback__)]
-            held = [value for frame in frames for value in frame.f_locals.values()]
-            kinds = (np.random.Generator, np.random.RandomState, random.Random)
-            has_own = any(isinstance(value, kinds) and value is not rng for value in held)
-            self.ignored_rng_for_its_own = has_own and repr(rng.bit_generator.state) == before
-            raise
 
 
 def kept_values(optimizer: Optimizer) -> dict[str, str]:

@@ -15,6 +15,7 @@ from neuroopt.testing.backends import BackendSuite
 from neuroopt.testing.datasets import DatasetSuite
 from neuroopt.testing.losses import LossSuite
 from neuroopt.testing.optimizers import DEFAULT_MAX_EVALS, OptimizerSuite
+from neuroopt.testing.problems import ProblemSuite
 from neuroopt.testing.suite import Fault, NotApplicable, Suite
 
 Status = Literal["ok", "FAILED", "skipped"]
@@ -24,7 +25,9 @@ SUITES: dict[str, type[Suite]] = {
     "loss": LossSuite,
     "backend": BackendSuite,
     "dataset": DatasetSuite,
+    "problem": ProblemSuite,
 }
+_STOPPED = "It stops at the fault under {}."
 
 
 class Outcome(NamedTuple):
@@ -44,7 +47,7 @@ class Outcome(NamedTuple):
 def run_checks(
     kind: str, spec: Any, *, skip: Collection[str] = (), max_evals: int = DEFAULT_MAX_EVALS
 ) -> Iterator[Outcome]:
-    """Check an optimizer, loss, backend or dataset, given by name or as an object.
+    """Check an optimizer, loss, backend, dataset or problem, given by name or as an object.
 
     The working folder changes while a check runs, so keep other threads idle.
     """
@@ -62,6 +65,8 @@ def run_checks(
         wants = inspect.getdoc(getattr(suite, f"check_{name}")) or ""
         if name in skip:
             outcome = Outcome(name, wants, "skipped", "As you asked.")
+        elif names[0] in first_to_find.values():  # it does not even run
+            outcome = Outcome(name, wants, "skipped", _STOPPED.format(names[0]))
         else:
             outcome = Outcome(name, wants, *_attempt(suite, name, first_to_find))
         yield outcome
@@ -79,6 +84,12 @@ def check_dataset(loader: Any, *, skip: Collection[str] = ()) -> None:
     """Raise AssertionError with every fault of a data set, given by its name or its function."""
     __tracebackhide__ = True
     _assert_passed(run_checks("dataset", loader, skip=skip))
+
+
+def check_problem(problem: Any, *, skip: Collection[str] = ()) -> None:
+    """Raise AssertionError with every fault of a problem that has `make(trial)`."""
+    __tracebackhide__ = True
+    _assert_passed(run_checks("problem", problem, skip=skip))
 
 
 def check_loss(loss: Any, *, skip: Collection[str] = ()) -> None:
@@ -99,9 +110,10 @@ def kind_of(spec: str) -> str:
     if ".py:" in name:
         item = load_from_script(name)
         if inspect.isfunction(item):
-            return "loss" if inspect.signature(item).parameters else "dataset"
-        kinds = [kind for kind in ("loss", "backend") if hasattr(item, KINDS[kind].method)]
-        return kinds[0] if kinds else "optimizer"
+            needs = [p for p in inspect.signature(item).parameters.values() if p.default is p.empty]
+            return "loss" if needs else "dataset"
+        kinds = ("optimizer", "problem", "loss", "backend")  # a problem may have `evaluate` too
+        return next((kind for kind in kinds if hasattr(item, KINDS[kind].method)), "optimizer")
     found = {e.kind for e in installed().entries if name in (e.name, e.qualified_name)}
     return next((kind for kind in KINDS if kind in found), "optimizer")
 
@@ -119,13 +131,13 @@ def _attempt(suite: Suite, name: str, first_to_find: dict[str, str]) -> tuple[St
             getattr(suite, f"check_{name}")()
     except NotApplicable as reason:
         return "skipped", str(reason)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         fault = str(error)
         if not isinstance(error, Fault | NeurooptError):
             fault = f"It raised {type(error).__name__}: {fault.rstrip('.')}{_place(error)}."
         advice = getattr(error, "__notes__", [])
         if fault in first_to_find:
-            return "skipped", f"It stops at the fault under {first_to_find[fault]}."
+            return "skipped", _STOPPED.format(first_to_find[fault])
         # An error that special circumstances provoked may have another cause elsewhere.
         if not advice:
             first_to_find[fault] = name
@@ -133,7 +145,7 @@ def _attempt(suite: Suite, name: str, first_to_find: dict[str, str]) -> tuple[St
     return "ok", ""
 
 
-def _place(error: Exception) -> str:
+def _place(error: BaseException) -> str:
     """The author's line that led to an error: the first one outside the host and Python."""
     host = Path(__file__).parents[1]
     for frame in traceback.extract_tb(error.__traceback__):

@@ -2,6 +2,8 @@
 
 import logging
 import random
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -139,6 +141,43 @@ class Shrinks(Sound):
         return points
 
 
+class SwallowsTheStop(Sound):
+    def minimize(self, objective, rng):
+        while True:
+            try:
+                super().minimize(objective, rng)
+            except:  # noqa: E722
+                continue
+
+
+class SwallowsItTwice(Sound):
+    def minimize(self, objective, rng):
+        while True:
+            try:
+                while True:
+                    try:
+                        with objective.iteration():
+                            super().minimize(objective, rng)
+                    except BaseException:
+                        continue
+            except BaseException:
+                continue
+
+
+class WaitsForTheBudget(Sound):
+    def minimize(self, objective, rng):
+        while objective.progress < 1:
+            with suppress(BaseException):
+                super().minimize(objective, rng)
+
+
+class RetriesItsError(Sound):
+    def minimize(self, objective, rng):
+        while True:
+            with suppress(Exception):
+                objective(objective.start(1)[0])
+
+
 def with_side_effect(effect):
     return type("Messy", (Sound,), {"generator": lambda self, rng: (effect(), rng)[1]})
 
@@ -147,6 +186,11 @@ def with_side_effect(effect):
     ("faulty", "check", "words"),
     [
         (Crashes, "runs", "'begin' (test_optimizer_checks.py, line"),
+        (with_side_effect(sys.exit), "runs", "It raised SystemExit"),
+        (SwallowsTheStop, "runs", "bare `except:`"),
+        (SwallowsItTwice, "runs", "bare `except:`"),
+        (WaitsForTheBudget, "other_limits", "bare `except:`"),
+        (RetriesItsError, "runs", "without end: RetriesItsError passed genomes of shape"),
         (Unseeded, "same_seed", "Draw only from the `rng`"),
         (FixedSeed, "other_seed", "fixed seed"),
         (Gridded, "other_seed", "exactly the same points"),
@@ -171,14 +215,15 @@ def with_side_effect(effect):
 )
 def test_a_fault_fails_its_own_check_and_no_other(faulty, check, words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    before = random.getstate(), logging.root.handlers[:]
+    before = random.getstate(), logging.root.handlers[:], sys.gettrace()
     # The long runs are made only for the faults that they are about.
     skip = {"beats_random", "centre_bias"} - {check}
     outcomes = run_checks("optimizer", faulty(), skip=skip)
     failed = {outcome.check: outcome.reason for outcome in outcomes if outcome.status == "FAILED"}
     assert list(failed) == [check]
     assert words in failed[check]
-    assert (random.getstate(), logging.root.handlers, [*tmp_path.iterdir()]) == (*before, [])
+    assert (random.getstate(), logging.root.handlers, sys.gettrace()) == before
+    assert not [*tmp_path.iterdir()]
 
 
 def test_a_sound_optimizer_passes_every_check():
@@ -221,7 +266,7 @@ def test_the_command_reports_on_a_class_in_a_file(cli):
         (["dee"], "Did you mean 'de'?"),
         (["de", "--skip", "bound"], "Did you mean 'bounds'?"),
         (["de", "--max-evals", "0"], "at least 1"),
-        (["sphere"], "no checks for the kind 'problem'"),
+        (["segment"], "no checks for the kind 'command'"),
         (["missing.py:Mine"], "cannot read missing.py"),
     ],
 )

@@ -1,4 +1,4 @@
-"""The checks for data sets, losses and back ends, and all checks on everything bundled."""
+"""The checks for all that is not an optimizer, and all checks on everything bundled."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,15 +7,17 @@ import numpy as np
 import pytest
 from sklearn.metrics import mean_absolute_error
 
-from neuroopt import Dataset, Evaluator, SquaredError
+from neuroopt import Dataset, Evaluator, FunctionProblem, SquaredError
 from neuroopt.registry import installed
 from neuroopt.testing import kind_of, run_checks
+from neuroopt_imaging import write_phantoms
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 Y = np.arange(40) % 2
 # Required options, and small budgets for the libraries that spend long on each point.
 SPECS = {
     "nevergrad": "nevergrad:algorithm=OnePlusOne",
+    "phantoms": "phantoms:count=4,axes=2",
     "cost": "cost:matrix=[[0,1],[5,0]]",
     "mealpy": "mealpy:algorithm=OriginalPSO,population_size=10",
 }
@@ -23,7 +25,7 @@ BUDGETS = {"cma": 200, "dual_annealing": 200, "mealpy": 400, "nevergrad": 150}
 BUNDLED = [
     entry
     for entry in installed().entries
-    if entry.package == "neuroopt" and entry.kind not in ("problem", "command")
+    if entry.package == "neuroopt" and entry.kind != "command" and entry.name != "images"
 ]
 
 
@@ -51,6 +53,68 @@ def test_everything_bundled_passes(entry):
 )
 def test_a_faulty_data_set(loader, check):
     assert list(failures("dataset", loader)) == [check]
+
+
+@dataclass(frozen=True)
+class Mean:
+    """Find the mean of some rows, with one fault."""
+
+    fault: str = ""
+    units = len(X)
+
+    @property
+    def headline(self):
+        return "test_eror" if self.fault == "headline" else "test_error"
+
+    def make(self, trial):
+        train = {"all rows": X, "scaled by test rows": X[trial.train] / X[trial.test].max()}
+        centre = train.get(self.fault, X[trial.train]).mean(axis=0)
+        if self.fault == "unseeded":
+            centre += np.random.default_rng().normal()
+
+        def losses(genomes):
+            shared = genomes.mean() if self.fault == "batch" else 0
+            return ((genomes - centre) ** 2).sum(axis=1) + shared
+
+        problem = FunctionProblem(losses, [-1, -1], [1, 1])
+        if self.fault != "batch":
+            factor = 1 if self.fault == "slope" else 2
+            problem.gradients = lambda genomes: (losses(genomes), factor * (genomes - centre))
+        if self.fault == "no score":
+            return problem
+        return problem, lambda genome: {"test_error": abs(genome - X[trial.test]).mean()}
+
+
+@pytest.mark.parametrize(
+    ("fault", "checks"),
+    [
+        ("", []),
+        ("no score", ["runs"]),
+        ("headline", ["runs"]),
+        ("unseeded", ["same_trial"]),
+        ("batch", ["independent"]),
+        ("all rows", ["no_leak"]),
+        ("scaled by test rows", ["no_leak"]),
+        ("slope", ["gradient"]),
+    ],
+)
+def test_a_faulty_problem(fault, checks):
+    assert list(failures("problem", Mean(fault))) == checks
+
+
+def test_a_problem_may_read_a_relative_path(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_phantoms("set", count=4, shape=(32, 32))
+    assert "8 passed" in cli("check", "images:folder=set").out
+
+
+def table(n_rows=40):
+    return Dataset(X[:n_rows], Y[:n_rows])
+
+
+def test_the_kind_of_what_a_file_defines():
+    kinds = {"table": "dataset", "overwriting": "loss", "Mean": "problem", "Backend": "backend"}
+    assert {name: kind_of(f"{__file__}:{name}") for name in kinds} == kinds
 
 
 def loss_from(evaluate, **members):
