@@ -9,6 +9,8 @@ import neuroopt
 from neuroopt import Array, Targets
 
 _SMOOTHING = 1e-6  # a class that is absent and never predicted scores 1
+# Temporary arrays of about this many numbers are reused; far larger ones are mapped anew each time.
+_PIECE = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,8 @@ class DiceLoss:
     tasks: ClassVar[tuple[neuroopt.Task, ...]] = ("classification",)
 
     def evaluate(self, outputs: Array, targets: Targets) -> Array:
-        overlap, sizes = _sums(neuroopt.probabilities(outputs), targets)
+        pieces = np.array_split(outputs, min(len(outputs), outputs.size // _PIECE + 1))
+        overlap, sizes = np.hstack([_sums(neuroopt.probabilities(p), targets) for p in pieces])
         return 1 - (overlap / sizes)[:, _foreground(outputs)].mean(axis=1)
 
     def gradient(self, outputs: Array, targets: Targets) -> Array:

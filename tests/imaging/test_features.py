@@ -137,3 +137,6 @@ def test_the_dice_loss_and_its_gradient(n_classes):
         outputs.ravel(), lambda o: loss.evaluate(o.reshape(outputs.shape), targets)[0]
     )
     assert_allclose(loss.gradient(outputs, targets).ravel(), numeric, atol=1e-6)
+    many = rng.normal(size=(5000, *sure.shape))  # scored in several pieces
+    alone = [loss.evaluate(one[None], targets)[0] for one in many[::499]]
+    assert_allclose(loss.evaluate(many, targets)[::499], alone, rtol=1e-12)

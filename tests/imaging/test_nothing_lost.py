@@ -78,6 +78,30 @@ def test_a_single_nifti_slice_keeps_its_axes(tmp_path, vessels_2d, shape):
     assert {nibabel.load(tmp_path / name).shape for name in ("out/a.nii", "b.nii")} == {shape}
 
 
+@pytest.mark.parametrize(("unit", "size"), [("micron", 500.0), ("meter", 0.0005), ("mm", 0.5)])
+def test_a_nifti_keeps_its_unit_of_length(tmp_path, vessels_3d, unit, size):
+    affine = nibabel.affines.from_matvec(size * np.eye(3), size * np.array([3, -40, 7]))
+    file = nibabel.Nifti1Image(STACK.T, affine)
+    file.header.set_xyzt_units(unit)
+    nibabel.save(file, source := tmp_path / "scan.nii")
+    assert imaging.read_image(source).spacing == pytest.approx([0.5] * 3)
+    imaging.apply_segmenter(vessels_3d, source, tmp_path / "out")
+    imaging.compress_image(source, tmp_path / "scan.nopt", max_evals=60)
+    imaging.decompress_image(tmp_path / "scan.nopt", tmp_path / "copy.nii")
+    for written in map(nibabel.load, (tmp_path / "out/scan.nii", tmp_path / "copy.nii")):
+        assert written.header.get_xyzt_units()[0] == unit
+        assert_array_equal(written.affine, nibabel.load(source).affine)
+
+
+def test_a_tiff_in_microns_stays_in_microns(tmp_path):
+    notes = {"axes": "ZYX", "unit": "um", "spacing": 2.0}
+    tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, resolution=(4, 4), metadata=notes)
+    imaging.write_image(imaging.read_image(tmp_path / "a.tif"), tmp_path / "b.tif")
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        assert (file.imagej_metadata["unit"], file.imagej_metadata["spacing"]) == ("micron", 2)
+        assert file.pages.first.resolution == (4, 4)
+
+
 def test_an_even_opacity_is_kept_and_no_format_drops_it(tmp_path):
     imaging.compress_image(
         np.dstack([*STACK[:3], STACK[0] * 0 + 128]), tmp_path / "f", max_evals=200

@@ -2,39 +2,41 @@
 
 import argparse
 from dataclasses import asdict
+from functools import partial
 
 import neuroopt_imaging
-from neuroopt_imaging.commands.printing import add_json_argument, print_json
+from neuroopt import add_flag, given_flags
+from neuroopt_imaging.commands.printing import print_json
+from neuroopt_imaging.compression import codec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    add = parser.add_argument
-    add("image", metavar="IMAGE", help="grey or colour, 8 or 16 bits, a picture or a volume")
-    add("--out", metavar="FILE", required=True, help="the compressed file to write")
-    add("--code-size", type=int, metavar="N", help="hidden units (default: 8 grey, 12 colour)")
-    add("--block", type=int, metavar="N", help="a block's side in pixels (default: 8)")
-    add("--bits", type=int, metavar="N", help="for the widest code (default: what costs 0.25 dB)")
-    add("--optimizer", metavar="SPEC", help="such as pso (default: de, then adam)")
-    add("--max-evals", type=int, metavar="N", help="default: 20000")
-    add("--seed", type=int, metavar="N", help="default: 0")
-    add_json_argument(parser)
+    parser.add_argument(
+        "image", metavar="IMAGE", help="grey or colour, 8 or 16 bits, a picture or a volume"
+    )
+    add = partial(add_flag, parser)
+    add("--out", "the compressed file to write", "FILE", required=True)
+    add("--json")
+    add("--seed", usual=0)
+    add("--optimizer", usual=codec.DEFAULT_OPTIMIZER)
+    add("--max-evals", "evaluations for the training", usual=codec.DEFAULT_MAX_EVALS)
+    add("--block", "a block's side in pixels", "N", usual=codec.DEFAULT_BLOCK)
+    add("--code-size", "hidden units", "N", usual="8 for grey, 12 for colour, in blocks of 8")
+    add("--bits", "bits for the widest code", "N", usual="what costs 0.25 dB")
 
 
 def run(args: argparse.Namespace) -> None:
     """Print the size and what was lost."""
-    names = ("code_size", "block", "bits", "optimizer", "max_evals", "seed")
-    given = {name: vars(args)[name] for name in names if vars(args)[name] is not None}
+    given = given_flags(args, ("code_size", "block", "bits", "optimizer", "max_evals", "seed"))
     done = neuroopt_imaging.compress_image(args.image, args.out, **given)
     if args.json:
         print_json(asdict(done) | {"ratio": done.ratio, "lossy": True})
         return
+    ratios = [f"{done.ratio:.2f} to the raw pixels ({done.raw_bytes:,} bytes)"]
+    if source := done.source_bytes:
+        ratios.append(f"{source / done.bytes:.2f} to the file ({source:,} bytes)")
     print(f"Wrote {args.out}: {done.bytes:,} bytes, decoder included.")
-    print(f"Ratio {done.ratio:.2f} to the raw pixels ({done.raw_bytes:,} bytes)", end="")
-    if done.source_bytes:
-        print(
-            f", {done.source_bytes / done.bytes:.2f} to the file ({done.source_bytes:,} bytes)",
-            end="",
-        )
-    print(f".\nPSNR {done.psnr:.2f} dB, SSIM {done.ssim:.4f}, at a full scale of {done.peak:,}.")
+    print(f"Ratio {', '.join(ratios)}.")
+    print(f"PSNR {done.psnr:.2f} dB, SSIM {done.ssim:.4f}, at a full scale of {done.peak:,}.")
     print("This compression is lossy: keep the original.")

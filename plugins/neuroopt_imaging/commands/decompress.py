@@ -3,12 +3,13 @@
 import argparse
 
 import neuroopt_imaging
+from neuroopt import add_flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("file", metavar="FILE")
-    parser.add_argument("--out", metavar="IMAGE", required=True, help="a .png, .tif or .nii.gz")
+    parser.add_argument("file", metavar="FILE", help="the compressed file")
+    add_flag(parser, "--out", "the new .png, .tif or .nii.gz to write", "IMAGE", required=True)
 
 
 def run(args: argparse.Namespace) -> None:

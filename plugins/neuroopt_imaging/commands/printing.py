@@ -1,15 +1,9 @@
 """`--json`, as `neuroopt train` has it."""
 
-import argparse
 import json
 import math
 from collections.abc import Mapping
 from typing import Any
-
-
-def add_json_argument(parser: argparse.ArgumentParser) -> None:
-    """Declare the option."""
-    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
 
 
 def print_json(results: Mapping[str, Any]) -> None:

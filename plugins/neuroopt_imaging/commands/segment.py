@@ -2,43 +2,23 @@
 
 import argparse
 from collections.abc import Mapping
+from functools import partial
 
 import neuroopt_imaging
-from neuroopt import layer_sizes
-from neuroopt_imaging.commands.printing import add_json_argument, print_json
+from neuroopt import add_flag, given_flags
+from neuroopt_imaging.commands.printing import print_json
+from neuroopt_imaging.segmentation import plans
 
 _SETTINGS = ["optimizer", "loss", "preset", "passes", "hidden_layer_sizes", "max_evals", "pixels"]
 _SETTINGS += ["validation_fraction", "unlabelled", "background", "seed"]
+_BY_OPTIMIZER = "to suit the optimizer"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare both actions and their arguments."""
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    train = actions.add_parser("train", help="learn from labelled images")
-    apply = actions.add_parser("apply", help="write a label image and an overlay for each image")
-    apply.add_argument("model", metavar="MODEL")
-    for action in (train, apply):
-        add = action.add_argument
-        add("--images", metavar="DIR", required=True, help="a folder of images, or one image")
-        add("--labels", metavar="DIR", required=action is train, help="true labels, paired by name")
-        add("--masks", metavar="DIR", help="non-zero where the image counts")
-        add("--unlabelled", metavar="VALUE", help="the label of pixels that nobody labelled")
-        add_json_argument(action)
-    apply.add_argument("--out", metavar="DIR", required=True, help="the folder for the results")
-    add = train.add_argument
-    add("--out", metavar="MODEL", required=True, help="the model file to write")
-    add("--background", metavar="VALUE", help="the background's label (default: the lowest)")
-    add("--preset", metavar="NAME", help="vessels, organs or paper (default: by the labels)")
-    add("--optimizer", metavar="SPEC", help="such as ga (default: es, then adam)")
-    add("--loss", metavar="SPEC", help="of the last pass, such as dice (default: log_loss)")
-    add("--passes", type=int, metavar="N", help="networks, each refining the one before")
-    add(
-        "--hidden", dest="hidden_layer_sizes", type=layer_sizes, metavar="48,24", help="layer sizes"
-    )
-    add("--max-evals", type=int, metavar="N", help="evaluations for each pass")
-    add("--pixels", type=int, metavar="N", help="training pixels drawn for each pass")
-    add("--validation-fraction", type=float, metavar="X", help="images held out (default: 0.15)")
-    add("--seed", type=int, metavar="N", help="default: 0")
+    for name, declare in (("train", _add_train_arguments), ("apply", _add_apply_arguments)):
+        declare(actions.add_parser(name, help=declare.__doc__, description=declare.__doc__))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -46,8 +26,50 @@ def run(args: argparse.Namespace) -> None:
     _train(args) if args.action == "train" else _apply(args)
 
 
+def _add_train_arguments(parser: argparse.ArgumentParser) -> None:
+    """Learn from labelled images."""
+    parser.usage = "%(prog)s --images DIR --labels DIR [--masks DIR] --out MODEL [options]"
+    add_flag(parser, "--out", "the model file to write", "MODEL", required=True)
+    add_flag(parser, "--json")
+    add_flag(parser, "--seed", usual=0)
+
+    add = partial(add_flag, _add_image_flags(parser, needs_labels=True))
+    add("--background", "the background's label", "VALUE", usual="the lowest")
+    held_out = "the share of the images that picks the threshold"
+    add("--validation-fraction", held_out, usual=plans.DEFAULT_VALIDATION_FRACTION)
+
+    add = partial(add_flag, parser.add_argument_group("search"))
+    add("--optimizer", usual=plans.DEFAULT_OPTIMIZER)
+    add("--max-evals", "evaluations for each pass", usual=_BY_OPTIMIZER)
+    add("--pixels", "training pixels drawn for each pass", "N", usual=_BY_OPTIMIZER)
+
+    add = partial(add_flag, parser.add_argument_group("network"))
+    add("--preset", "the features: vessels, organs or paper", "NAME", usual="to suit the labels")
+    add("--passes", "networks, each refining the one before", "N", usual="3; 1 for paper")
+    add("--hidden", dest="hidden_layer_sizes", usual=_BY_OPTIMIZER)
+    add("--loss", "the loss of the last pass, such as dice", usual="log_loss")
+
+
+def _add_apply_arguments(parser: argparse.ArgumentParser) -> None:
+    """Write a label image and an overlay for each image."""
+    parser.add_argument("model", metavar="MODEL", help="a file made by `neuroopt segment train`")
+    add_flag(parser, "--out", "the folder for the results", "DIR", required=True)
+    add_flag(parser, "--json")
+    _add_image_flags(parser, needs_labels=False)
+
+
+def _add_image_flags(parser: argparse.ArgumentParser, needs_labels: bool) -> object:
+    group = parser.add_argument_group("images")
+    add = partial(add_flag, group)
+    add("--images", "a folder of images, or one image", "DIR", required=True)
+    add("--labels", "true labels, paired with them by name", "DIR", required=needs_labels)
+    add("--masks", "non-zero where an image counts", "DIR")
+    add("--unlabelled", "the label of pixels that nobody labelled", "VALUE")
+    return group
+
+
 def _train(args: argparse.Namespace) -> None:
-    given = {name: vars(args)[name] for name in _SETTINGS if vars(args)[name] is not None}
+    given = given_flags(args, _SETTINGS)
     training = neuroopt_imaging.train_segmenter(
         args.images, args.labels, args.masks, out=args.out, verbose=True, **given
     )

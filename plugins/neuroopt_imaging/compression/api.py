@@ -22,7 +22,6 @@ from neuroopt_imaging.files.sources import (
     write_image,
 )
 
-DEFAULT_OPTIMIZER = "de:share=0.1+adam:batch_size=none"
 _SSIM_ROWS = 256
 
 
@@ -54,10 +53,10 @@ def compress_image(
     out: PathLike,
     *,
     code_size: int | None = None,
-    block: int = 8,
+    block: int = codec.DEFAULT_BLOCK,
     bits: int | None = None,
-    optimizer: str | Optimizer = DEFAULT_OPTIMIZER,
-    max_evals: int = 20_000,
+    optimizer: str | Optimizer = codec.DEFAULT_OPTIMIZER,
+    max_evals: int = codec.DEFAULT_MAX_EVALS,
     seed: int = 0,
 ) -> Compression:
     """Write a lossy copy of a file or array, with `code_size` numbers per `block` x `block` pixels.

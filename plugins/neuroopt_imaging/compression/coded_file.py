@@ -11,7 +11,7 @@ from neuroopt import Array
 from neuroopt_imaging.compression import blocks
 from neuroopt_imaging.compression.codec import Coded
 from neuroopt_imaging.files.container import Container, expect
-from neuroopt_imaging.files.image import MAX_CHANNELS, Image, check_size, places_voxels
+from neuroopt_imaging.files.image import MAX_CHANNELS, MILLIMETRES, Image, check_size, places_voxels
 from neuroopt_imaging.files.sources import PathLike
 
 DTYPES = ("uint8", "int8", "uint16", "int16")
@@ -20,7 +20,7 @@ MAX_BLOCK_VALUES = 1024
 _CONTAINER = Container("compressed image", b"NOPTIMG\n", 1, 2_000_000_000)
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 20, "lc": 0, "pb": 0}]
 _PLAIN = Image(np.zeros((1, 1, 1, 1)))
-_KEPT = ("spacing", "space_codes", "rescale", "inverted", "two_axes")
+_KEPT = ("spacing", "space_codes", "rescale", "inverted", "two_axes", "file_unit")
 
 
 def save(coded: Coded, source: Image, path: PathLike) -> None:
@@ -83,7 +83,9 @@ def _build(header: dict[str, Any], payload: bytes) -> Image:
         expect(places_voxels(affine), "geometry")
         image = replace(image, affine=affine)
     inverted, two_axes = (bool(header.get(key)) for key in ("inverted", "two_axes"))
-    image = replace(image, inverted=inverted, two_axes=two_axes)
+    unit = header.get("file_unit", _PLAIN.file_unit)
+    expect(unit in MILLIMETRES, "unit")
+    image = replace(image, inverted=inverted, two_axes=two_axes, file_unit=unit)
     return image.with_alpha(alpha.astype(header["dtype"]) if n_alpha else None)
 
 

@@ -13,6 +13,7 @@ from neuroopt import Array, NeurooptError
 
 MAX_VALUES = 600_000_000
 MAX_CHANNELS = 16
+MILLIMETRES = {"meter": 1e3, "mm": 1.0, "micron": 1e-3}  # under the names that NIfTI gives them
 _OPAQUE = {"uint8": 255, "uint16": 65535}
 
 
@@ -33,6 +34,7 @@ class Image:
         palette: The colours `(n, 3)` to which `pixels` are indices.
         lossy: Whether the file is a JPEG.
         two_axes: Whether the file is a NIfTI without a slice axis.
+        file_unit: The key of MILLIMETRES in which lengths are written: that of the source.
     """
 
     pixels: Array
@@ -47,6 +49,7 @@ class Image:
     palette: Array | None = None
     lossy: bool = False
     two_axes: bool = False
+    file_unit: str = "mm"
 
     def __post_init__(self) -> None:
         if self.pixels.dtype.kind not in "buif" or not self.pixels.size:

@@ -75,6 +75,7 @@ class Classes:
             like.space_codes,
             palette=palette,
             two_axes=like.two_axes,
+            file_unit=like.file_unit,
         )
 
 

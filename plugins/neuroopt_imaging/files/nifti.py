@@ -8,9 +8,9 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from neuroopt_imaging.files.image import Image, check_size, places_voxels
+from neuroopt import Array
+from neuroopt_imaging.files.image import MILLIMETRES, Image, check_size, places_voxels
 
-_MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
 _BEST_GZIP_RATIO = 1032
 
 
@@ -25,8 +25,8 @@ def read_nifti(path: Path) -> Image:
     if values.dtype.names:
         values = structured_to_unstructured(values)[..., :3]
     grid = (*file.shape, 1, 1)[:3]
-    unit = _MILLIMETRES.get(file.header.get_xyzt_units()[0], 1.0)
-    affine = np.diag([unit, unit, unit, 1]) @ file.affine
+    unit = file.header.get_xyzt_units()[0].replace("unknown", "mm")
+    affine = _scaled(file.affine, MILLIMETRES[unit])
     codes = int(file.header["qform_code"]), int(file.header["sform_code"])
     if not places_voxels(affine):
         raise ValueError("its affine does not place the voxels")
@@ -39,6 +39,7 @@ def read_nifti(path: Path) -> Image:
         space_codes=codes,
         rescale=(float(file.dataobj.slope), float(file.dataobj.inter)),
         two_axes=len(file.shape) == 2,
+        file_unit=unit,
     )
 
 
@@ -50,9 +51,14 @@ def write_nifti(image: Image, path: Path) -> None:
     affine = image.affine
     if affine is None:
         affine = np.diag([*(image.spacing or (1, 1, 1))[::-1], 1])
+    affine = _scaled(affine, 1 / MILLIMETRES[image.file_unit])
     file: Any = nibabel.Nifti1Image(values, affine, dtype=values.dtype)
     file.set_qform(affine, image.space_codes[0])
     file.set_sform(affine, image.space_codes[1])
-    file.header.set_xyzt_units("mm")
+    file.header.set_xyzt_units(image.file_unit)
     file.header.set_slope_inter(*image.rescale)
     nibabel.save(file, path)
+
+
+def _scaled(affine: Array, factor: float) -> Array:
+    return np.diag([factor, factor, factor, 1]) @ affine

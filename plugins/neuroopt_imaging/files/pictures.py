@@ -14,13 +14,13 @@ import tifffile
 from PIL import ImageOps, ImageSequence
 
 from neuroopt import Array, NeurooptError
-from neuroopt_imaging.files.image import Image, check_size
+from neuroopt_imaging.files.image import MILLIMETRES, Image, check_size
 
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP")
 _PNG_BIT_DEPTH_AT = 24
 _LOST_PAGES = ("invalid page offset", "invalid offset", "corrupted")
-_MILLIMETRES = {"nm": 1e-6, "um": 1e-3, "µm": 1e-3, "\\u00B5m": 1e-3, "micron": 1e-3}
-_MILLIMETRES |= {"microns": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3}
+_MILLIMETRES = MILLIMETRES | {"nm": 1e-6, "cm": 10.0, "m": 1e3}
+_MILLIMETRES |= dict.fromkeys(("um", "µm", "\\u00B5m", "microns"), 1e-3)
 
 
 def read_picture(path: Path) -> Image:
@@ -74,7 +74,7 @@ def read_tiff(path: Path) -> Image:
             raise NeurooptError(f"{path} holds {len(parts)} stacks: save each as its own file.")
         check_size(path, (len(parts), *first.shape))
         values = np.stack([part.asarray() for part in parts])
-        page, spacing = first.keyframe, _tiff_spacing(file)
+        page, (spacing, unit) = first.keyframe, _tiff_spacing(file)
         colours = page.colormap if page.photometric == tifffile.PHOTOMETRIC.PALETTE else None
         turn = int(page.tags.valueof("Orientation", 1))
     axes = "I" + first.axes
@@ -95,7 +95,7 @@ def read_tiff(path: Path) -> Image:
     if colours is not None:
         palette = (colours.T >> (8 if colours.max() > 255 else 0)).astype(np.uint8)
     image = Image(pixels, str(path), "tiff", spacing, inverted=inverted, palette=palette)
-    return image.with_alpha(alpha)
+    return replace(image, file_unit="micron" if unit < 1 else "mm").with_alpha(alpha)
 
 
 @contextmanager
@@ -122,19 +122,21 @@ def _as_shown(pixels: Array, orientation: int) -> Array:
     return pixels.swapaxes(2, 3) if orientation > 4 else pixels
 
 
-def _tiff_spacing(file: Any) -> tuple[float, ...] | None:
+def _tiff_spacing(file: Any) -> tuple[tuple[float, ...] | None, float]:
+    """In millimetres, and how many of those the file's own unit is."""
     if file.is_ome:
         images = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]
         sizes = (images[0] if isinstance(images, list) else images)["Pixels"]
         if "PhysicalSizeX" in sizes:
             keys = [f"PhysicalSize{a if f'PhysicalSize{a}' in sizes else 'X'}" for a in "ZYX"]
-            return tuple(sizes[k] * _MILLIMETRES.get(sizes.get(f"{k}Unit"), 1e-3) for k in keys)
+            units = {key: _MILLIMETRES.get(sizes.get(f"{key}Unit"), 1e-3) for key in keys}
+            return tuple(sizes[key] * units[key] for key in keys), units["PhysicalSizeX"]
     notes = file.imagej_metadata or {}
     if notes.get("unit") not in _MILLIMETRES and "spacing" not in notes:
-        return None
+        return None, 1.0
     x, y = (1 / per_unit for per_unit in file.pages.first.resolution)
     unit = _MILLIMETRES.get(notes.get("unit", ""), 1.0)
-    return tuple(unit * size for size in (abs(notes.get("spacing", 1.0)), y, x))
+    return tuple(unit * size for size in (abs(notes.get("spacing", 1.0)), y, x)), unit
 
 
 def write_png(image: Image, path: Path) -> None:
@@ -160,15 +162,15 @@ def write_tiff(image: Image, path: Path) -> None:
     if image.alpha is not None:
         options["extrasamples"] = ["unassalpha"]
     if image.spacing:
-        depth, height, width = image.spacing
+        depth, height, width = (size / MILLIMETRES[image.file_unit] for size in image.spacing)
         options |= {
             "resolution": (1 / width, 1 / height),
             "resolutionunit": "none",
             "metadata": None,
         }
         options["description"] = (
-            f"ImageJ=1.11a\nimages={len(samples)}\nslices={len(samples)}\nunit=mm\n"
-            f"spacing={depth}\n"
+            f"ImageJ=1.11a\nimages={len(samples)}\nslices={len(samples)}\n"
+            f"unit={image.file_unit}\nspacing={depth}\n"
         )
     if samples.shape[-1] > 1:
         options["planarconfig"] = "contig"

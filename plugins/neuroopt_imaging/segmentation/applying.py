@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 
 import neuroopt
-from neuroopt import NeurooptError
+from neuroopt import NeurooptError, spreadsheet_text
 from neuroopt_imaging.files.cases import Case, Images, find_cases
 from neuroopt_imaging.files.image import Image
 from neuroopt_imaging.files.sources import PathLike, write_image
@@ -108,13 +108,8 @@ def _drop_outdated_scores(path: Path, cases: list[Case]) -> None:
     if path.exists():
         with path.open(encoding="utf-8", errors="replace", newline="") as file:
             scored = {row["image"] for row in csv.DictReader(file)}
-        if any(_cell(case.name) in scored for case in cases):
+        if any(spreadsheet_text(case.name) in scored for case in cases):
             path.unlink()
-
-
-def _cell(name: str) -> str:
-    """A spreadsheet must not take a name for a formula."""
-    return "'" * name.lstrip().startswith(("=", "+", "-", "@")) + name
 
 
 def _write_scores(scores: Mapping[str, Mapping[str, float]], path: Path) -> None:
@@ -125,4 +120,4 @@ def _write_scores(scores: Mapping[str, Mapping[str, float]], path: Path) -> None
         table = csv.writer(file)
         table.writerow(["image", *next(iter(scores.values()))])
         for name, row in scores.items():
-            table.writerow([_cell(name), *(f"{value:.6f}" for value in row.values())])
+            table.writerow([spreadsheet_text(name), *(f"{value:.6f}" for value in row.values())])

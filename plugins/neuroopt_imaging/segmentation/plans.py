@@ -6,6 +6,7 @@ import neuroopt
 from neuroopt import Optimizer
 
 DEFAULT_OPTIMIZER = "es:share=0.1+adam:learning_rate=0.004"
+DEFAULT_VALIDATION_FRACTION = 0.15
 MAX_PASSES, MAX_UNITS, MAX_PIXELS = 8, 1024, 5_000_000
 
 

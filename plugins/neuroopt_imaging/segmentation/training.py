@@ -50,7 +50,7 @@ def train_segmenter(
     hidden_layer_sizes: Sequence[int] | None = None,
     max_evals: int | None = None,
     pixels: int | None = None,
-    validation_fraction: float = 0.15,
+    validation_fraction: float = plans.DEFAULT_VALIDATION_FRACTION,
     unlabelled: int | str | None = None,
     background: int | str | None = None,
     seed: int = 0,
