@@ -42,6 +42,34 @@ def test_any_optimizer_learns(train, settings):
     assert dice(model, *angiogram((64, 64), 100)) > 0.7
 
 
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"loss": "f1"}, "needs gradients, and the loss f1 has none"),
+        ({"loss": "mae"}, "for regression"),
+        ({"loss": "f1:positive=7", "optimizer": "ga"}, "positive must be one of"),
+    ],
+)
+def test_an_unfit_loss_is_refused_before_the_first_pass(train, capsys, settings, words):
+    with pytest.raises(NeurooptError, match=words):
+        train(angiogram, (32, 32), 2, verbose=True, **settings)
+    assert "Pass 1" not in capsys.readouterr().err
+
+
+def test_a_loss_names_a_class_by_its_label():
+    image, truth = angiogram((48, 48))
+
+    def weights(labels, loss, **settings):
+        settings |= {"optimizer": "ga", "passes": 1, "pixels": 500, "max_evals": 500}
+        return (
+            imaging.train_segmenter([image], [labels], loss=loss, **settings).model.passes[0].genome
+        )
+
+    expected = weights(truth, "f1")
+    assert_array_equal(weights(255 * truth, "f1:positive=255"), expected)
+    assert_array_equal(weights(1 - truth, "f1:positive=0", background=1), expected)
+
+
 def test_colour_alone_can_tell_classes_apart():
     def stained(seed):
         truth = np.random.default_rng(seed).integers(3, size=(6, 6)).repeat(8, 0).repeat(8, 1)

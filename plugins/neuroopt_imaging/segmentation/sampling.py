@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 import neuroopt
 from neuroopt import Array
-from neuroopt_imaging.files.labels import UNLABELLED, distinct
+from neuroopt_imaging.files.labels import UNLABELLED, Classes, distinct
 from neuroopt_imaging.segmentation.cascade import Pass, tiles
 from neuroopt_imaging.segmentation.features import Features
 from neuroopt_imaging.segmentation.recipes import Recipe
@@ -43,6 +44,14 @@ def draw(
         chosen[rng.choice(members, size, replace=False, shuffle=False)] = True
     rows = [features.at(tile, rng).T for tile in tiles(chosen)] or [features.at(np.arange(1)).T[:0]]
     return np.concatenate(rows), classes[chosen]
+
+
+def pixel_problem(X: Array, y: Array, classes: Classes, **network: Any) -> neuroopt.NetworkProblem:
+    """`y` holds class positions, but a loss such as `f1:positive=255` names a label."""
+    positions = np.arange(len(classes.values))
+    problem = neuroopt.NetworkProblem(X, y, task="classification", classes=positions, **network)
+    problem.name_classes(classes.names)
+    return problem
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from neuroopt_imaging.segmentation import scores
 from neuroopt_imaging.segmentation.features import Features
 from neuroopt_imaging.segmentation.model import Segmenter
 from neuroopt_imaging.segmentation.recipes import PRESETS
-from neuroopt_imaging.segmentation.sampling import Scaling, draw
+from neuroopt_imaging.segmentation.sampling import Scaling, draw, pixel_problem
 from neuroopt_imaging.segmentation.scenes import Scene, survey
 
 _THRESHOLD_IMAGES = 5
@@ -75,10 +75,7 @@ class StudySet:
 
     def _problem(self, images: Array, scaling: Scaling, trial: Trial) -> neuroopt.NetworkProblem:
         X, y = self._pixels(images)
-        classes = np.arange(len(self._blank.subject.classes.values))
-        return neuroopt.NetworkProblem(
-            scaling.apply(X), y, task="classification", classes=classes, **trial.network
-        )
+        return pixel_problem(scaling.apply(X), y, self._blank.subject.classes, **trial.network)
 
     def _pixels(self, images: Array) -> list[Array]:
         return [np.concatenate([self._rows[i][part] for i in images]) for part in (0, 1)]

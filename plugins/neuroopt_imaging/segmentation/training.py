@@ -12,7 +12,7 @@ import neuroopt
 from neuroopt import Array, NeurooptError, Optimizer
 from neuroopt_imaging.checks import check_whole
 from neuroopt_imaging.files.cases import Case, Images, find_cases
-from neuroopt_imaging.files.labels import parse_value
+from neuroopt_imaging.files.labels import Classes, parse_value
 from neuroopt_imaging.files.sources import PathLike, check_not_an_image_name
 from neuroopt_imaging.segmentation import plans, scores
 from neuroopt_imaging.segmentation.cascade import run_passes
@@ -20,7 +20,7 @@ from neuroopt_imaging.segmentation.model import Segmenter
 from neuroopt_imaging.segmentation.model_file import save_segmenter
 from neuroopt_imaging.segmentation.progress import Reporter
 from neuroopt_imaging.segmentation.recipes import PRESETS
-from neuroopt_imaging.segmentation.sampling import Scaling, draw, varied_features
+from neuroopt_imaging.segmentation.sampling import Scaling, draw, pixel_problem, varied_features
 from neuroopt_imaging.segmentation.scenes import Scene, Survey, survey
 
 # A small set is seen several times in a pass, varied, up to this many images or pixels.
@@ -78,6 +78,7 @@ def train_segmenter(
 
     report, rng = Reporter(verbose), np.random.default_rng(seed)
     found = survey(report.each("Reading the images", cases), ignored, parse_value(background))
+    _try_loss(last_loss, search, found.subject.classes)
     preset = preset or ("organs" if found.same_place else "vessels")
     held_out = _held_out(found.counts, validation_fraction, rng)
     report.say(_description(found, preset, len(held_out)))
@@ -141,10 +142,9 @@ class _Trainer:
         """Train the next pass."""
         plan, scaling = self.plan, Scaling.fit(X, self.plan.components)
         hidden = plan.hidden if self.model.passes else plan.first_hidden
-        problem = neuroopt.NetworkProblem(
-            scaling.apply(X), y, hidden, "relu", loss, _PENALTY * len(y),
-            task="classification", classes=np.arange(self._n_classes),
-        )  # fmt: skip
+        network = {"hidden_layer_sizes": hidden, "activation": "relu", "alpha": _PENALTY * len(y)}
+        classes = self.model.subject.classes
+        problem = pixel_problem(scaling.apply(X), y, classes, loss=loss, **network)
         budget = self.max_evals or max(20, min(plan.most_evals, plan.row_budget // len(y)))
         with self.report.bar(f"{title}: training on {len(y):,} pixels") as show:
             result = neuroopt.minimize(
@@ -190,6 +190,19 @@ def _checked_plan(
             check_whole("each hidden layer", size, 1, plans.MAX_UNITS)
         plan = replace(plan, first_hidden=sizes, hidden=sizes)
     return replace(plan, pixels=pixels or plan.pixels)
+
+
+def _try_loss(loss: neuroopt.Loss, optimizer: Optimizer, classes: Classes) -> None:
+    """Only the last pass uses it, and a refusal must not wait until the others are trained."""
+    y = np.arange(len(classes.values))
+    problem = pixel_problem(y[:, None], y, classes, loss=loss)
+    problem.evaluate(np.zeros((1, problem.space.dimension)))
+    if getattr(optimizer, "needs_gradient", False) and not problem.has_gradient:
+        raise NeurooptError(
+            f"{neuroopt.label('optimizer', optimizer)} needs gradients, and the loss "
+            f"{neuroopt.label('loss', loss)} has none. Use log_loss or dice, or a population "
+            "optimizer such as ga."
+        )
 
 
 def _held_out(counts: list[Counter[int]], fraction: float, rng: np.random.Generator) -> list[int]:
