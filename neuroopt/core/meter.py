@@ -40,13 +40,16 @@ class Budget:
 
     def progress(self, now: Usage) -> float:
         """How far the nearest limit is used up, from 0 to 1."""
-        spans = zip(self.opens, now, self.closes, strict=True)
-        return min(1.0, max((at - a) / (b - a) if b > a else 1.0 for a, at, b in spans))
+        return max(map(_share_used, self.opens, now, self.closes))
 
     def share(self, now: Usage, fraction: float) -> "Budget":
         """A budget for `fraction` of what is left."""
         spans = zip(now, self.closes, strict=True)
         return Budget(now, Usage(*(at + fraction * (end - at) for at, end in spans)))
+
+
+def _share_used(opens: float, now: float, closes: float) -> float:
+    return (now - opens) / (closes - opens) if now < closes else 1.0
 
 
 @dataclass
@@ -144,10 +147,11 @@ class Meter:
         """Raise StopRun if the run has a verdict or `budget` is used up."""
         if self.verdict:
             raise StopRun(self.verdict)
-        if self.spent + ROUNDING >= budget.closes.evals:
+        evals, iterations, seconds = budget.closes
+        if self.spent + ROUNDING >= evals:
             raise StopRun("max_evals", budget)
-        if self.n_iter >= budget.closes.iterations and not self.in_iteration:
+        if self.n_iter >= iterations and not self.in_iteration:
             raise StopRun("max_iter", budget)
         # However short the time limit, a run gets to score one batch.
-        if self.spent and self.seconds >= budget.closes.seconds:
+        if seconds < math.inf and self.spent and self.seconds >= seconds:
             raise StopRun("max_time", budget)

@@ -202,7 +202,8 @@ class Objective:
         finally:
             meter.in_iteration = not outermost
         values = one_value_each(values, n, "a problem's evaluate")
-        values[~np.isfinite(values)] = np.inf
+        if not values[values.argmin()] > -math.inf:  # argmin stops at a NaN
+            values[~np.isfinite(values)] = np.inf
         if not self._derived:
             meter.spent += n * cost
             meter.n_values += n

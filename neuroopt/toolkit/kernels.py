@@ -36,9 +36,8 @@ def random_bits(rng: np.random.Generator, shape: tuple[int, ...], dtype: DTypeLi
     """Uniform unsigned integers, cut from the generator's words: far cheaper than floats."""
     if isinstance(rng.bit_generator, np.random.MT19937):  # its words are half empty
         rng = np.random.default_rng(rng.integers(2**63))
-    count = math.prod(shape)
-    words = rng.bit_generator.random_raw(count * np.dtype(dtype).itemsize // 8 + 1)
-    return words.view(dtype)[:count].reshape(shape)
+    words = rng.bit_generator.random_raw(math.prod(shape) * np.dtype(dtype).itemsize // 8 + 1)
+    return np.ndarray(shape, dtype, words)
 
 
 def random_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:

@@ -1,6 +1,7 @@
 """The GA's selections. DEAP's run on light stand-ins for the rows of the population."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,15 +35,15 @@ class Individual:
 def tournament(n: int, size: int, rng: np.random.Generator) -> Selection:
     """DEAP's tournament, made cheaper: an individual is its row number, and draws come in bulk."""
 
-    def groups() -> Iterator[list[int]]:
-        while True:
-            yield from rng.integers(n, size=(1 + 4096 // size, size)).tolist()
+    def groups() -> Iterator[tuple[int, ...]]:
+        rows = iter(rng.integers(n, size=(1 + 4096 // size) * size).tolist())
+        return zip(*[rows] * size, strict=True)
 
     merits: list[float] = []
     # DEAP draws by selRandom(individuals, size), and compares by attrgetter(fit_attr).
     readers = {"merit": merits.__getitem__}
     select = isolated(tools.selTournament, rng, selRandom=next, attrgetter=readers.get)
-    aspirants = groups()
+    aspirants = chain.from_iterable(iter(groups, None))
 
     def parents(population: Array, losses: Array) -> Array:
         merits[:] = (-losses).tolist()
