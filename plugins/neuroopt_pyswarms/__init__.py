@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 import neuroopt
-from neuroopt import Array, option
+from neuroopt import option
 
 
 @dataclass(frozen=True)
@@ -34,45 +34,32 @@ class ParticleSwarm:
 
     def minimize(self, objective: neuroopt.Objective, rng: np.random.Generator) -> None:
         from neuroopt_pyswarms import library
+        from neuroopt_pyswarms.flight import Flight, update_own_bests
 
         space, n = objective.space, self.population_size
         fastest = space.upper - space.lower
         if self.velocity_limit is not None:
             fastest = np.minimum(fastest, self.velocity_limit * space.spread)
-        speeds = neuroopt.Space(-fastest, fastest, dtype=space.dtype)
         is_ring = self.topology == "ring"
         compute_gbest = library.ring(n, self.neighbours) if is_ring else library.star()
-        # rand() is 16 random bits, which c1 and c2 scale down to the range 0 to 1.
-        compute_velocity = library.velocity_rule(
-            lambda low, high, shape: neuroopt.random_bits(rng, shape, np.uint16)
-        )
-        c1, c2 = (space.dtype.type(pull / 2**16) for pull in (self.cognitive, self.social))
 
         # Every field is given: the defaults are shared between swarms, or alias the positions.
         start = objective.start(n)
         swarm = library.Swarm(
             position=start,
-            velocity=np.zeros_like(start),
-            options={"c1": c1, "c2": c2},
+            velocity=np.zeros(start.shape, start.dtype),
+            options={"c1": self.cognitive, "c2": self.social},
             pbest_pos=start.copy(),
             pbest_cost=objective(start),
             best_pos=start[0].copy(),  # needed while every loss is inf
         )
+        flight, improved = Flight(swarm, space, fastest, rng), True
         while True:
-            swarm.best_pos, swarm.best_cost = compute_gbest(swarm)
-            swarm.options["w"] = self.inertia * (1 - self.inertia_fall * objective.progress)
-            swarm.velocity = compute_velocity(swarm, speeds, _clip)
-            swarm.position = library.compute_position(swarm, space, _clip)
+            if improved:
+                swarm.best_pos, swarm.best_cost = compute_gbest(swarm)
+            flight.step(self.inertia * (1 - self.inertia_fall * objective.progress))
             losses = objective(swarm.position)
-            # compute_pbest does the same, but rebuilds the whole matrix to do it.
-            better = (losses < swarm.pbest_cost).nonzero()[0]
-            swarm.pbest_pos[better] = swarm.position[better]
-            swarm.pbest_cost[better] = losses[better]
-
-
-def _clip(values: Array, limits: neuroopt.Space, **_: object) -> Array:
-    """pyswarms' velocity clamp and its `nearest` boundary rule, in place and so much faster."""
-    return limits.clip(values, out=values)
+            improved = update_own_bests(swarm.pbest_pos, swarm.pbest_cost, swarm.position, losses)
 
 
 @neuroopt.hookimpl

@@ -43,7 +43,9 @@ def star() -> Callable[[Swarm], Any]:
     """`compute_gbest` for particles that all follow the swarm's best."""
     everyone = copy.copy(_STAR)
     everyone.neighbor_idx = ()  # or it builds an n-by-n table that it never reads
-    return everyone.compute_gbest
+    # On a swarm's few losses, NumPy's wrappers take far longer than the search.
+    quick = {"min": lambda losses: losses[losses.argmin()], "argmin": np.ndarray.argmin}
+    return partial(_with_numpy(topology.Star.compute_gbest, **quick), everyone)
 
 
 def ring(n: int, neighbours: int) -> Callable[[Swarm], Any]:
@@ -55,8 +57,10 @@ def ring(n: int, neighbours: int) -> Callable[[Swarm], Any]:
 
 def velocity_rule(uniform: Callable[[int, int, tuple[int, int]], Any]) -> Callable[..., Any]:
     """A copy of `compute_velocity` that calls `uniform` in place of `np.random.uniform`."""
-    original = operators.compute_velocity
-    private = original.__globals__ | {
-        "np": SimpleNamespace(random=SimpleNamespace(uniform=uniform))
-    }
-    return FunctionType(original.__code__, private, original.__name__, original.__defaults__)
+    return _with_numpy(operators.compute_velocity, random=SimpleNamespace(uniform=uniform))
+
+
+def _with_numpy(function: Any, **members: Any) -> Callable[..., Any]:
+    """A copy of one of pyswarms' functions, in which `np` has these members."""
+    private = function.__globals__ | {"np": SimpleNamespace(**members)}
+    return FunctionType(function.__code__, private, function.__name__, function.__defaults__)

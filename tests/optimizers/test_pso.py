@@ -1,9 +1,14 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 import neuroopt
 from neuroopt_pyswarms import library
+from neuroopt_pyswarms.flight import Flight, update_own_bests
 
 WIDE = neuroopt.Space([-1e6] * 2000, [1e6] * 2000, start=(-1, 1))
 FREE = "velocity_limit=none,inertia_fall=0"
@@ -26,6 +31,39 @@ def test_three_particles_move_as_worked_by_hand():
     )
     rule = library.velocity_rule(lambda low, high, shape: np.full(shape, 0.25))
     assert rule(swarm, None, lambda v, *_, **__: v).tolist() == [[1.75], [0], [-1.5]]
+
+
+@given(
+    shape=st.sampled_from([(2, 1), (7, 30), (7, 10_000), (3, 40_000)]),
+    one_leader=st.booleans(),
+    dtype=st.sampled_from([np.float32, np.float64]),
+    seed=st.integers(0, 99),
+)
+def test_moving_in_groups_equals_pyswarms_on_the_whole_swarm(shape, one_leader, dtype, seed):
+    rng = np.random.default_rng(seed)
+    x, v, bests, leaders = rng.uniform(-1, 1, (4, *shape)).astype(dtype)
+    space = neuroopt.Space(-np.ones(shape[1]), 1 + rng.random(shape[1]), dtype=dtype)
+    swarm = library.Swarm(
+        position=x,
+        velocity=v,
+        pbest_pos=bests,
+        pbest_cost=rng.random(len(x)),
+        best_pos=leaders[0] if one_leader else leaders,
+        options={"c1": 1.5, "c2": 1.8},
+    )
+    plain, same_rng = deepcopy((swarm, rng))
+    plain.options["w"], plain.current_cost = 0.7, same_rng.random(len(x))
+
+    losses = rng.random(len(x))
+    Flight(swarm, space, space.spread, rng).step(0.7)
+    update_own_bests(swarm.pbest_pos, swarm.pbest_cost, swarm.position, losses)
+
+    rule = library.velocity_rule(lambda *_: neuroopt.random_bits(same_rng, shape, "u2") / 2**16)
+    plain.velocity = rule(plain, None, lambda v, *_, **__: v.clip(-space.spread, space.spread))
+    plain.position = library.compute_position(plain, space, lambda x, _: space.clip(x))
+    plain.pbest_pos, plain.pbest_cost = library.operators.compute_pbest(plain)
+    for field in ("velocity", "position", "pbest_pos", "pbest_cost"):
+        assert np.abs(getattr(swarm, field) - getattr(plain, field)).max() < 1e-5
 
 
 def test_a_star_pulls_everyone_to_the_best_by_a_uniform_share(recorded):
