@@ -111,10 +111,12 @@ def compile_evosax(arena: Arena, name: str) -> float:
         ),
         # It draws two numbers per particle, where the others draw two per gene.
         "PSO": ({}, {"inertia_coeff": INERTIA, "cognitive_coeff": PULL, "social_coeff": PULL}),
+        # Of the rates 0.02, 0.05, 0.1, 0.2 and 0.5, these are the best on digits and on wdbc.
         "PGPE": ({"optimizer": optax.adam(0.05)}, {"std_init": 0.1}),
+        "PGPE long": ({"optimizer": optax.adam(0.2)}, {"std_init": 0.1}),
     }.get(name, ({}, {"std_init": 0.1}))
     origin = jax.numpy.zeros(arena.space.dimension)
-    algorithm = getattr(algorithms, name)(arena.population, origin, **options)
+    algorithm = getattr(algorithms, name.split()[0])(arena.population, origin, **options)
     params = algorithm.default_params.replace(**params)
     has_population = hasattr(algorithm, "get_population")
 
@@ -308,4 +310,5 @@ RIVALS = {
     "sep-cma": {"evosax": partial(evosax, "Sep_CMA_ES")},
     "snes": {"evosax": partial(evosax, "SNES"), "EvoTorch": partial(evotorch, "SNES")},
     "pgpe": {"evosax": partial(evosax, "PGPE"), "EvoTorch": partial(evotorch, "PGPE")},
+    "pgpe-long": {"evosax": partial(evosax, "PGPE long")},
 }

@@ -39,12 +39,15 @@ SAME_VARIANT = {
     "aco": "aco:min_deviation=0,locality=0.5,deviation_scale=1",
 }
 LIBRARIES = ["evosax", "SciPy", "pyswarms", "PyGAD", "EvoTorch", "MetaPerceptron"]
-EVALUATIONS, ROUNDS = 20_000, 3
+EVALUATIONS, ROUNDS = 20_000, 5
+# With fewer generations, a final would time little but the start of a run.
+FEWEST_IN_HEAT, FEWEST_IN_FINAL = 4, 20
 HEAT_SECONDS, FINAL_SECONDS = 0.05, 0.15
 NEAR = 0.75
 # The rivals' other algorithms end with higher losses: `quality sep-cma snes ga de pso` shows it.
-QUALITY_RIVALS = ["pgpe"]
-OURS_FOR_QUALITY = ["es", "de"]
+QUALITY_RIVALS = ["pgpe", "pgpe-long"]
+# The second is the setting that docs/optimizers.md gives for a loss that can fall to zero.
+OURS_FOR_QUALITY = ["es", "es:max_step=0.4,learning_rate=10,momentum=0.9,batch_size=none"]
 # A budget gets no more seeds if the first ends this many times above the target.
 BUDGET_STEP, HOPELESS = 1.3, 10
 
@@ -101,7 +104,7 @@ class Entrant(NamedTuple):
         """Evaluations per second in a brief run."""
         run = self(2)
         if run.seconds < HEAT_SECONDS / 2:
-            run = self(generations_for(self.shape, HEAT_SECONDS * rate([run])))
+            run = self(generations_for(self.shape, HEAT_SECONDS * rate([run]), FEWEST_IN_HEAT))
         return rate([run])
 
     def __str__(self) -> str:
@@ -123,9 +126,9 @@ def loss(runs: list[Run]) -> float:
     return statistics.median(run.loss for run in runs)
 
 
-def generations_for(shape: str, evaluations: float) -> int:
+def generations_for(shape: str, evaluations: float, fewest: int) -> int:
     wanted = round(min(evaluations, EVALUATIONS) / SHAPES[shape].population)
-    return min(max(wanted, 4), runners.MOST_GENERATIONS)
+    return min(max(wanted, fewest), runners.MOST_GENERATIONS)
 
 
 class Contest:
@@ -152,7 +155,7 @@ class Contest:
     def race(self, shape: str, algorithm: str) -> list[str]:
         rates = {entrant: entrant.heat() for entrant in self.entrants(shape, algorithm)}
         first, second = sorted(rates, key=rates.get, reverse=True)[:2]
-        generations = generations_for(shape, FINAL_SECONDS * rates[first])
+        generations = generations_for(shape, FINAL_SECONDS * rates[first], FEWEST_IN_FINAL)
         if rates[second] > NEAR * rates[first]:  # too close for a heat to tell
             rates |= {side: rate([side(generations)]) for side in (first, second)}
         rival = max(first, second, key=rates.get)
