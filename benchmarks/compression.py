@@ -16,11 +16,11 @@ from sklearn.decomposition import PCA
 from benchmarks.timing import print_table
 from neuroopt_imaging import Image, angiogram, compress_image
 from neuroopt_imaging.compression import blocks, codec
-from neuroopt_imaging.compression.api import DEFAULT_OPTIMIZER, peak_of, psnr, ssim
+from neuroopt_imaging.compression.api import peak_of, psnr, ssim
 from neuroopt_imaging.files.sources import find_images
 
 SIDE = 8
-OPTIMIZERS = {"default": DEFAULT_OPTIMIZER, "adam alone": "adam:batch_size=none"}
+OPTIMIZERS = {"default": codec.DEFAULT_OPTIMIZER, "adam alone": "adam:batch_size=none"}
 OPTIMIZERS |= {name: name for name in ("es", "ga", "de", "pso", "aco")}
 
 
