@@ -42,10 +42,12 @@ class Budget:
         """How far the nearest limit is used up, from 0 to 1."""
         return max(map(_share_used, self.opens, now, self.closes))
 
-    def share(self, now: Usage, fraction: float) -> "Budget":
-        """A budget for `fraction` of what is left."""
+    def share(self, now: Usage, fraction: float, least_evals: float) -> "Budget":
+        """A budget for `fraction` of what is left, or for `least_evals` if that is more."""
         spans = zip(now, self.closes, strict=True)
-        return Budget(now, Usage(*(at + fraction * (end - at) for at, end in spans)))
+        evals, iterations, seconds = (at + fraction * (end - at) for at, end in spans)
+        evals = max(evals, min(now.evals + least_evals, self.closes.evals))
+        return Budget(now, Usage(evals, iterations, seconds))
 
 
 def _share_used(opens: float, now: float, closes: float) -> float:

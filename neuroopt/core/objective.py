@@ -129,7 +129,8 @@ class Objective:
                 f"{self._optimizer_name} delegated a share of {share}. It must be above 0 and at "
                 "most 1."
             )
-        part = self._budget.share(self._meter.usage(), share)
+        # A share too small for one genome would let a loop of delegations run for ever.
+        part = self._budget.share(self._meter.usage(), share, least_evals=self._cost)
         first = self._first_genomes if start is None else self._checked(np.atleast_2d(start))
         name = type(optimizer).__name__
         try:
@@ -139,7 +140,8 @@ class Objective:
         except StopRun as stop:
             if stop.budget is not part:
                 raise
-            if share >= 1:
+            self._meter.stop_if_due(self._budget)
+            if share >= 1 or not self.remaining:
                 raise StopRun(stop.reason, self._budget) from None
 
     def derive(

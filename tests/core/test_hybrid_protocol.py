@@ -35,6 +35,17 @@ def test_a_chain_shares_the_budget_and_hands_on_the_best(sphere):
     assert result.stop_reason == "max_evals"
 
 
+@pytest.mark.parametrize(
+    ("limit", "amount"), [("max_evals", 200), ("max_iter", 9), ("max_time", 0.01)]
+)
+def test_a_loop_of_small_shares_ends_with_the_budget(sphere, optimizer, limit, amount):
+    def restart(objective, rng):
+        for _ in range(100_000):
+            objective.delegate(resolve("optimizer", "random"), rng, share=0.1)
+
+    assert minimize(sphere(), optimizer(restart), **{limit: amount}).stop_reason == limit
+
+
 @given(st.integers(1, 300), st.floats(0.001, 1))
 def test_a_chain_spends_exactly_its_budget(sphere, budget, share):
     result = minimize(sphere(), f"random:share={share}+random+random", budget)
