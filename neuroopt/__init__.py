@@ -7,7 +7,7 @@ from neuroopt.api import NetworkProblem, minimize
 from neuroopt.cli.flags import add_flag, given_flags
 from neuroopt.core.backend import Backend, Evaluator
 from neuroopt.core.chain import Chain
-from neuroopt.core.errors import NeurooptError, require, suggest
+from neuroopt.core.errors import NeurooptError, check_count, require, suggest
 from neuroopt.core.files import atomic_write, check_output
 from neuroopt.core.losses import FunctionLoss, LogLoss, Loss, SquaredError, probabilities
 from neuroopt.core.meter import Progress
@@ -21,7 +21,6 @@ from neuroopt.core.targets import Targets, Task
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.spreadsheet import spreadsheet_text
 from neuroopt.registry import hookimpl, label, resolve
-from neuroopt.registry.specs import layer_sizes
 from neuroopt.study.problems.protocol import StudyProblem, Trial
 from neuroopt.toolkit.kernels import kernel, random_bits, random_normal
 from neuroopt.toolkit.seeding import seeded_globals
@@ -88,6 +87,7 @@ __all__ = [
     "Trial",
     "add_flag",
     "atomic_write",
+    "check_count",
     "check_output",
     "compare",
     "export_onnx",
@@ -95,7 +95,6 @@ __all__ = [
     "hookimpl",
     "kernel",
     "label",
-    "layer_sizes",
     "load_dataset",
     "load_model",
     "load_study",

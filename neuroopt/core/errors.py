@@ -6,6 +6,7 @@ import numbers
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
+from typing import Any
 
 
 class NeurooptError(ValueError):
@@ -32,12 +33,15 @@ def require(module: str, extra: str) -> ModuleType:
         ) from error
 
 
-def check_count(name: str, value: object, minimum: int = 1) -> int:
+def check_count(name: str, value: Any, minimum: int = 1, maximum: int | None = None) -> int:
     """Return `value` as an int, accepting whole floats such as 2e4."""
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        if float(value).is_integer() and not value < minimum:
-            return int(value)  # type: ignore[call-overload]
-    raise NeurooptError(f"{name} must be a whole number of at least {minimum}, got {value!r}.")
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if is_number and float(value).is_integer():
+        count = int(value)
+        if minimum <= count and (maximum is None or count <= maximum):
+            return count
+    allowed = f"of at least {minimum}" if maximum is None else f"from {minimum} to {maximum:,}"
+    raise NeurooptError(f"{name} must be a whole number {allowed}, got {value!r}.")
 
 
 @contextmanager

@@ -111,13 +111,14 @@ class Network:
         outputs = np.empty((len(genomes), self.sizes[-1], len(X)))
         step = max(256, _BLOCK_ACTIVATIONS // max(1, len(genomes) * max(self.sizes[1:])))
         for row in range(0, len(X), step):
-            outputs[:, :, row : row + step] = self._signals(layers, X[row : row + step])[-1]
+            rows = slice(row, row + step)
+            outputs[:, :, rows] = layer_signals(layers, self.activation, X[rows])[-1]
         return outputs
 
     def backward(self, genomes: Array, X: Array, output_gradients: Array) -> Array:
         """Turn gradients with respect to the raw outputs into gradients of the genes."""
         layers = self.layers(genomes.astype(np.float64))
-        signals = self._signals(layers, X)
+        signals = layer_signals(layers, self.activation, X)
         gradients = np.empty(genomes.shape)
         delta = output_gradients
         for depth, (d_weights, d_biases) in reversed(list(enumerate(self.layers(gradients)))):
@@ -128,13 +129,14 @@ class Network:
                 delta = (layers[depth][0].swapaxes(1, 2) @ delta) * slope
         return gradients
 
-    def _signals(self, layers: list[tuple[Array, Array]], X: Array) -> list[Array]:
-        """The inputs, then what each layer puts out, with rows on the last axis."""
-        activate = ACTIVATIONS[self.activation].apply
-        signals: list[Array] = [X.astype(np.float64, copy=False).T]
-        for depth, (weights, biases) in enumerate(layers, start=1):
-            z = weights @ signals[-1]
-            if self.biases:
-                z += biases
-            signals.append(activate(z) if depth < len(layers) else z)
-        return signals
+
+def layer_signals(layers: Sequence[tuple[Array, Array]], activation: str, X: Array) -> list[Array]:
+    """The inputs, then what each layer puts out, in float64 with rows on the last axis."""
+    activate = ACTIVATIONS[activation].apply
+    signals: list[Array] = [X.astype(np.float64, copy=False).T]
+    for depth, (weights, biases) in enumerate(layers, start=1):
+        z = weights @ signals[-1]
+        if biases.size:
+            z += biases
+        signals.append(activate(z) if depth < len(layers) else z)
+    return signals

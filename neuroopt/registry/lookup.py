@@ -73,6 +73,11 @@ def _build(kind: str, item: Any, given: Mapping[str, Any], name: str) -> Any:
     values = _checked_values(item, given, name)
     if isinstance(item, Chain):
         values |= {stage: resolve(kind, values[stage]) for stage in ("first", "second")}
+    if isinstance(item, type) and not dataclasses.is_dataclass(item):
+        try:
+            return item()
+        except TypeError as error:
+            raise NeurooptError(f"{name} takes options only as a dataclass: {error}") from error
     if isinstance(item, type) or kind == "dataset":
         return item(**values)
     # An object that needs no change is passed on as it is, with whatever else it carries.

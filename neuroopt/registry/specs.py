@@ -33,11 +33,6 @@ def parse(spec: str) -> tuple[str, dict[str, str]]:
     return name.strip(), options
 
 
-def layer_sizes(text: str) -> tuple[int, ...]:
-    """Read a flag such as `--hidden 16,8`. "0" is no hidden layer."""
-    return () if text == "0" else tuple(map(int, text.split(",")))
-
-
 def _split(text: str, separator: re.Pattern[str]) -> list[str]:
     parts, begin = [], 0
     awaited: list[str] = []

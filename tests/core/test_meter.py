@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neuroopt import FunctionProblem, NetworkProblem, NeurooptError, minimize
+from neuroopt import FunctionProblem, NetworkProblem, NeurooptError, check_count, minimize
 
 
 @given(st.integers(1, 1003), st.integers(1, 70))
@@ -202,3 +202,10 @@ def test_ctrl_c_inside_a_compiled_function_is_still_ctrl_c(sphere, optimizer, ca
 
     with pytest.raises(raised):
         minimize(sphere(), optimizer(fail_as_numba_does))
+
+
+@pytest.mark.parametrize("value", [0, 9, 2.5, True, "3", np.nan, np.inf])
+def test_a_count_outside_its_range_names_the_range(value):
+    assert check_count("bits", 8.0, 1, 8) == 8
+    with pytest.raises(NeurooptError, match="bits must be a whole number from 1 to 8"):
+        check_count("bits", value, 1, 8)

@@ -94,3 +94,15 @@ def test_a_class_in_a_file_follows_its_edits(tmp_path):
     script.write_text("1 / 0")
     with pytest.raises(NeurooptError, match="failed to load: ZeroDivisionError"):
         resolve("optimizer", f"{script}:Mine")
+
+
+def test_a_plain_class_that_needs_arguments_is_told_to_be_a_dataclass():
+    class Plain:
+        def __init__(self, step):
+            self.step = step
+
+        def minimize(self, objective, rng):
+            pass
+
+    with pytest.raises(NeurooptError, match=r"only as a dataclass.*'step'"):
+        resolve("optimizer", Plain)
