@@ -25,7 +25,7 @@ def _block(
 ) -> None:
     """The weighted sums of `count` units, kept in registers while the inputs stream past.
 
-    `count` is a constant where this is inlined, so the sums that are not stored cost nothing.
+    `count` is 1, 2 or BLOCK. The sums of a block do not wait for each other, which makes it fast.
     """
     unit_step, input_step = steps
     a, b, c, d = weights, weights + unit_step, weights + 2 * unit_step, weights + 3 * unit_step
@@ -59,10 +59,7 @@ def _multiply(
     while unit < units:
         own, sums, left = weights + unit * steps[0], out + unit * WIDTH, units - unit
         count = BLOCK if left >= BLOCK else 2 if left >= 2 else 1
-        if count == BLOCK or count == 2:
-            _block(count, own, steps, biases, inputs, fan_in, sums)
-        else:
-            _block(count, own, steps, biases, inputs, fan_in, sums)
+        _block(count, own, steps, biases, inputs, fan_in, sums)
         unit += count
 
 
