@@ -5,9 +5,9 @@ Columns are matched by name. Rows keep their order, and ids are copied.
 
 import argparse
 
-from neuroopt.cli.flags import add_flag
-from neuroopt.cli.table_flags import DATA_HELP, MODEL_HELP, add_format_flags, table_options
-from neuroopt.data.options import FileFormat
+from neuroopt.cli.flags import add_flag, given_flags
+from neuroopt.cli.table_flags import DATA_HELP, MODEL_HELP, add_format_flags
+from neuroopt.data.options import TABLE_OPTIONS, FileFormat
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,5 +25,5 @@ def run(args: argparse.Namespace) -> None:
     from neuroopt.models.predicting import predict_file
 
     check_output(args.out, inputs=[args.model, args.data])
-    form = FileFormat(**table_options(args))
+    form = FileFormat(**given_flags(args, TABLE_OPTIONS))
     print(*predict_file(load_model(args.model), args.data, args.out, form), sep="\n")

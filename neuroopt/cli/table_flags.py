@@ -1,13 +1,11 @@
 """The flags of every command that reads a table."""
 
 import argparse
-import dataclasses
 from functools import partial
-from typing import Any
 
-from neuroopt.cli.flags import add_flag, given_flags
-from neuroopt.data.dataset import TASKS
-from neuroopt.data.options import DECIMAL_MARKS, ColumnChoices, FileFormat
+from neuroopt.cli.flags import add_flag
+from neuroopt.core.targets import TASKS
+from neuroopt.data.options import DECIMAL_MARKS
 
 DATA_HELP = "a table file, openml:ID, or a data set's name"
 MODEL_HELP = "a file written by `neuroopt train` or save_model"
@@ -34,9 +32,3 @@ def add_format_flags(parser: argparse.ArgumentParser) -> None:
     add("--decimal", "the decimal mark", choices=DECIMAL_MARKS)
     add("--encoding", "such as cp1252", "NAME")
     add("--sheet", "the sheet of a workbook", "NAME")
-
-
-def table_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Collect what the user typed, as keywords for `load_dataset`."""
-    fields = dataclasses.fields(ColumnChoices) + dataclasses.fields(FileFormat)
-    return given_flags(args, (field.name for field in fields))

@@ -10,7 +10,8 @@ from dataclasses import fields
 from functools import partial
 
 from neuroopt.cli.flags import add_flag, given_flags
-from neuroopt.cli.table_flags import DATA_HELP, add_column_flags, add_format_flags, table_options
+from neuroopt.cli.table_flags import DATA_HELP, add_column_flags, add_format_flags
+from neuroopt.data.options import TABLE_OPTIONS
 from neuroopt.models.settings import Settings
 
 _BY_TABLE = "to suit the table"
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     from neuroopt.models.training import train
 
     check_output(args.out, inputs=[args.data])
-    dataset = load_dataset(args.data, **table_options(args))
+    dataset = load_dataset(args.data, **given_flags(args, TABLE_OPTIONS))
     print(*describe(dataset), sep="\n", file=sys.stderr if args.json else sys.stdout, flush=True)
     given = given_flags(args, ("folds", "class_weight", *(f.name for f in fields(Settings))))
     training = train(dataset, out=args.out, verbose=sys.stderr.isatty(), **given)

@@ -49,6 +49,13 @@ def test_the_best_mean_is_no_winner_without_a_test(spaced):
     assert "does not prove them equal" in repr(analysis)
 
 
+def test_a_large_lead_that_is_not_shown_is_explained(runs_of):
+    scores = {"a": [0.9, 0.91, 0.9], "b": [0.91, 0.9, 0.9], "c": [0.9, 0.9, 0.91]}
+    assert "largest" not in repr(analyse(runs_of({"d": scores})))
+    scores |= {"d": [0.9, 0.92, 0.89], "random": [0.8, 0.5, 0.8]}
+    assert "the largest, 0.2, could be chance in 10 tests" in repr(analyse(runs_of({"d": scores})))
+
+
 def test_two_leaders_share_the_verdict(spaced):
     analysis = analyse(spaced(12, a=0.9, b=0.9, c=0.5))
     assert "none is shown to be the best" in analysis.headline

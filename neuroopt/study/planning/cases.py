@@ -14,12 +14,13 @@ from neuroopt.api import NetworkProblem
 from neuroopt.core.errors import NeurooptError, suggest
 from neuroopt.core.objective import needs_gradient
 from neuroopt.data.loading import describe, load_dataset
+from neuroopt.data.options import TABLE_OPTIONS
 from neuroopt.registry import installed, label, resolve
 from neuroopt.study.planning.identity import Fingerprint, digest
 from neuroopt.study.problems.table import ReadyProblem, TableProblem
 from neuroopt.study.problems.trials import Trials, derive_seed, describe_split
 from neuroopt.study.running.bench import explain, instantiate
-from neuroopt.study.specification.entries import FILE_OPTIONS, DataEntry, OptimizerEntry
+from neuroopt.study.specification.entries import DataEntry, OptimizerEntry
 from neuroopt.study.specification.settings import NETWORK, OPTIONS, TABLES_ONLY, Settings
 from neuroopt.study.specification.study_file import kind_of
 
@@ -117,8 +118,8 @@ def _load(source: Any, options: dict[str, Any]) -> Source:
     if isinstance(options.get("target"), float):
         raise NeurooptError("target names a column. To stop at a loss, set target_loss.")
     if kind != "problem":
-        for key in options.keys() - FILE_OPTIONS:
-            known = (*FILE_OPTIONS, *OPTIONS, "name", "grid", "training_sizes")
+        for key in options.keys() - TABLE_OPTIONS:
+            known = (*TABLE_OPTIONS, *OPTIONS, "name", "grid", "training_sizes")
             raise NeurooptError(f"{source} has no setting {key!r}. {suggest(key, known)}")
         dataset = load_dataset(source, **options)
         problem, name = TableProblem(dataset), dataset.name

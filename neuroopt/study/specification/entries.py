@@ -4,14 +4,14 @@ import itertools
 import math
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError, check_count, suggest
-from neuroopt.data.options import ColumnChoices, FileFormat
+from neuroopt.data.options import TABLE_OPTIONS
 from neuroopt.study.specification.settings import OPTIONS, Settings, overlay
 from neuroopt.study.specification.study_file import as_entries, as_table, read_study_file
 
@@ -19,10 +19,8 @@ MAX_GRID = 10_000
 DEFAULT_DATA = ("xor", "iris", "cancer", "heart")
 DEFAULT_OPTIMIZERS = ("ga", "de", "pso", "aco")
 DEFAULT_BASELINES = ("random", "lbfgs")
-# The keywords of `load_dataset`.
-FILE_OPTIONS = tuple(field.name for field in fields(ColumnChoices) + fields(FileFormat))
 _STUDY_KEYS = ("data", "optimizers", "baselines", "seed", "timeout")
-_SHARED_KEYS = (*OPTIONS, *FILE_OPTIONS, "training_sizes", "grid")
+_SHARED_KEYS = (*OPTIONS, *TABLE_OPTIONS, "training_sizes", "grid")
 
 
 class OptimizerEntry(NamedTuple):
@@ -143,7 +141,7 @@ def _data(
     for point in _points({key: axis for key, axis in merged.items() if isinstance(axis, _Axis)}):
         values = merged | point
         checked = {k: OPTIONS[k].check(values.pop(k), "study") for k in OPTIONS if k in values}
-        for_files = {k: values.pop(k) for k in FILE_OPTIONS if k in values and k not in own}
+        for_files = {k: values.pop(k) for k in TABLE_OPTIONS if k in values and k not in own}
         varied = {key: checked.get(key, value) for key, value in point.items()}
         yield DataEntry(source, name, values | options, varied, for_files, Settings(**checked))
 

@@ -126,10 +126,16 @@ def _on_cases(family: Family, optimizers: list[str]) -> str:
 
 def _resolution(family: Family) -> str:
     """Keep "no difference shown" from being read as "equal"."""
-    margin = ((family.tests["high"] - family.tests["low"]) / 2).median()
+    tests = family.tests
+    margin, largest = ((tests["high"] - tests["low"]) / 2).median(), tests["advantage"].abs().max()
     if family.measure == LOSS or not margin > 0:
         return "That does not prove them equal."
-    return f"That does not prove them equal: differences are typically uncertain by ±{margin:.2g}."
+    text = f"That does not prove them equal: differences are typically uncertain by ±{margin:.2g}"
+    if largest > margin:  # which would seem to contradict the verdict
+        text += (
+            f", and the largest, {largest:.2g}, could be chance in {counted(len(tests), 'test')}"
+        )
+    return f"{text}."
 
 
 def _who_beats_whom(shown: pd.DataFrame, optimizers: list[str], complete: bool = True) -> str:
