@@ -9,8 +9,7 @@ import numpy as np
 from skimage.metrics import structural_similarity
 
 import neuroopt
-from neuroopt import Array, NeurooptError, Optimizer
-from neuroopt_imaging.checks import check_whole
+from neuroopt import Array, NeurooptError, Optimizer, check_count
 from neuroopt_imaging.compression import blocks, codec, coded_file
 from neuroopt_imaging.files.cases import Item, as_image
 from neuroopt_imaging.files.image import Image, check_size
@@ -74,13 +73,14 @@ def compress_image(
         raise NeurooptError(
             f"{source.name} holds {pixels.dtype.name}, not 8 or 16-bit whole numbers."
         )
-    check_whole("block", block, 1, math.isqrt(coded_file.MAX_BLOCK_VALUES // len(pixels)))
-    check_whole("code_size", code_size, 1, len(pixels) * block * block)
-    check_whole("bits", bits, 1, 16)
+    block = check_count("block", block, 1, math.isqrt(coded_file.MAX_BLOCK_VALUES // len(pixels)))
+    if code_size is None:
+        code_size = math.ceil(block * block / 8 * (1.5 if len(pixels) > 1 else 1))
+    code_size = check_count("code_size", code_size, 1, len(pixels) * block * block)
+    bits = None if bits is None else check_count("bits", bits, 1, 16)
     check_size(
         f"{source.name}, in blocks,", (len(pixels) * block**2, *blocks.grid_of(pixels.shape, block))
     )
-    code_size = code_size or math.ceil(block * block / 8 * (1.5 if len(pixels) > 1 else 1))
 
     mean, covariance = codec.moments(pixels, block)
     decoder = codec.train_decoder(covariance, code_size, optimizer, max_evals, seed)

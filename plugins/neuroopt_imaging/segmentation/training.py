@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 import neuroopt
-from neuroopt import Array, NeurooptError, Optimizer
-from neuroopt_imaging.checks import check_whole
+from neuroopt import Array, NeurooptError, Optimizer, check_count
 from neuroopt_imaging.files.cases import Case, Images, find_cases
 from neuroopt_imaging.files.labels import Classes, parse_value
 from neuroopt_imaging.files.sources import PathLike, check_not_an_image_name
@@ -62,9 +61,10 @@ def train_segmenter(
     earlier ones hand on probabilities, so they use log_loss.
     """
     search, last_loss = neuroopt.resolve("optimizer", optimizer), neuroopt.resolve("loss", loss)
-    plan = _checked_plan(search, passes, hidden_layer_sizes, pixels)
-    check_whole("max_evals", max_evals, 1, 10**12)
-    check_whole("seed", seed, 0, 2**63)
+    plan = _checked_plan(search, hidden_layer_sizes, pixels)
+    passes = None if passes is None else check_count("passes", passes, 1, plans.MAX_PASSES)
+    max_evals = None if max_evals is None else check_count("max_evals", max_evals)
+    seed = check_count("seed", seed, 0)
     if preset not in (None, *PRESETS):
         raise NeurooptError(f"unknown preset {preset!r}. {neuroopt.suggest(str(preset), PRESETS)}")
     if not 0 <= validation_fraction < 1:
@@ -82,11 +82,7 @@ def train_segmenter(
     preset = preset or ("organs" if found.same_place else "vessels")
     held_out = _held_out(found.counts, validation_fraction, rng)
     report.say(_description(found, preset, len(held_out)))
-    settings = {
-        "preset": preset,
-        "optimizer": neuroopt.label("optimizer", search),
-        "seed": int(seed),
-    }
+    settings = {"preset": preset, "optimizer": neuroopt.label("optimizer", search), "seed": seed}
     settings |= {"loss": neuroopt.label("loss", last_loss), "unlabelled": ignored}
     blank = Segmenter(found.subject, PRESETS[preset], (), 0.5, settings)
     trainer = _Trainer(blank, plan, search, max_evals, rng, report)
@@ -179,17 +175,16 @@ class _Trainer:
 
 
 def _checked_plan(
-    optimizer: Optimizer, passes: int | None, hidden: Sequence[int] | None, pixels: int | None
+    optimizer: Optimizer, hidden: Sequence[int] | None, pixels: int | None
 ) -> plans.Plan:
-    check_whole("passes", passes, 1, plans.MAX_PASSES)
-    check_whole("pixels", pixels, 2, plans.MAX_PIXELS)
     plan = plans.plan_for(optimizer)
+    if pixels is not None:
+        plan = replace(plan, pixels=check_count("pixels", pixels, 2, plans.MAX_PIXELS))
     if hidden is not None:
-        sizes = tuple(np.atleast_1d(hidden).tolist())
-        for size in sizes:
-            check_whole("each hidden layer", size, 1, plans.MAX_UNITS)
+        listed = np.atleast_1d(hidden).tolist()
+        sizes = tuple(check_count("each hidden layer", n, 1, plans.MAX_UNITS) for n in listed)
         plan = replace(plan, first_hidden=sizes, hidden=sizes)
-    return replace(plan, pixels=pixels or plan.pixels)
+    return plan
 
 
 def _try_loss(loss: neuroopt.Loss, optimizer: Optimizer, classes: Classes) -> None:
