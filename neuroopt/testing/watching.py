@@ -66,8 +66,7 @@ class _Guard:
             return
         self.fault = self.fault or (
             "It calls the objective again and again once its budget is spent, so it would never "
-            "return. Look for a bare `except:` or `except BaseException` around the call, or for "
-            "a loop that delegates ever smaller shares."
+            "return. Look for a bare `except:` or `except BaseException` around the call."
             if isinstance(error, StopRun)
             else f"It catches this error and tries again without end: {error}"
         )
