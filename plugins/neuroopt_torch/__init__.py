@@ -13,7 +13,10 @@ class TorchBackend:
         None, "Such as cuda, cuda:1, mps or cpu. By default the GPU, or the CPU if there is none."
     )
     memory: float | None = neuroopt.option(
-        None, "Megabytes to work in, beside the data. By default 1,000, or 16 on the CPU.", above=0
+        None,
+        "Megabytes to work in, beside the data. By default 1,000, or 4 on the CPU.",
+        above=0,
+        maximum=1e9,
     )
 
     def prepare(

@@ -1,12 +1,18 @@
 """Choosing a device, and computing on it whatever mode the caller has put PyTorch in."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from neuroopt import Array, NeurooptError
+
+_OPENMP = ThreadpoolController().select(user_api="openmp")
+# Only CUDA's own allocator raises OutOfMemoryError. Apple's, the driver and cuBLAS just say so.
+_NO_MEMORY = re.compile("out of memory|ALLOC_FAILED")
 
 
 def find_device(name: str | None) -> torch.device:
@@ -16,7 +22,9 @@ def find_device(name: str | None) -> torch.device:
         probe = torch.zeros(1, dtype=torch.float32, device=wanted)
         probe.cpu()
     except (AssertionError, ImportError, RuntimeError) as error:  # by what is missing
-        cause = str(error).splitlines()[0].split(". ")[0]
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        if "forked" in cause:
+            cause += ". Start the process with the 'spawn' method."
         raise NeurooptError(f"torch cannot use the device {wanted}: {cause}") from None
     return probe.device  # with its index, which "cuda" leaves to each thread
 
@@ -28,15 +36,24 @@ def upload(values: Array, device: torch.device, dtype: type = np.float32) -> tor
 
 @contextmanager
 def computing(device: torch.device, gradients: bool = False) -> Iterator[None]:
-    """Undo the caller's autocast and inference modes, which belong to this thread alone."""
+    """Undo the caller's autocast and inference modes, and use no thread but the caller's.
+
+    PyTorch's threads wait for each other after every operation, so one busy core slows them all
+    tenfold, and in a forked process they hang. These settings belong to this thread alone, which
+    `torch.set_num_threads` does not.
+    """
+    torch.get_num_threads()  # a thread's first call sets its count, which would lift the limit
     try:
         with (
+            _OPENMP.limit(limits=1),
             torch.inference_mode(False),
             torch.set_grad_enabled(gradients),
             torch.autocast(device.type, enabled=False),
         ):
             yield
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        if not (isinstance(error, torch.OutOfMemoryError) or _NO_MEMORY.search(str(error))):
+            raise
         raise NeurooptError(
             f"the device {device} is out of memory. Use fewer rows or workers, or a smaller "
             "working memory, as in torch:memory=200."

@@ -13,12 +13,13 @@ from neuroopt import Array
 from neuroopt_torch import formulas
 from neuroopt_torch.devices import computing, find_device, upload
 
-# In megabytes. A processor is fastest within its cache, and a GPU with few, large launches.
-_CPU_MEMORY, _GPU_MEMORY = 16, 1000
-# A unit's signal, its gradient and the loss's temporaries, in float32.
-_BYTES_PER_SIGNAL = 16
-# A block gives up rows before it holds fewer genomes than this, or its products would be thin.
-_FEWEST_GENOMES = 32
+# In megabytes. A GPU is fastest with few, large launches. On a processor, larger blocks leave the
+# cache, and malloc hands their pages back to the system after each.
+_CPU_MEMORY, _GPU_MEMORY = 4, 1000
+# A unit's signal or a weight, with its gradient and temporaries, in float32.
+_BYTES_PER_NUMBER = 16
+# A block with fewer would make thin products. Where not both fit, the rows come first.
+_FEWEST_ROWS, _FEWEST_GENOMES = 256, 32
 
 
 class TorchEvaluator(neuroopt.Evaluator):
@@ -37,7 +38,7 @@ class TorchEvaluator(neuroopt.Evaluator):
         self._options = device, memory
         self.device = find_device(device)
         megabytes = memory or (_CPU_MEMORY if self.device.type == "cpu" else _GPU_MEMORY)
-        self._block_size = int(megabytes * 1e6 / _BYTES_PER_SIGNAL / sum(network.sizes[1:]))
+        self._block_numbers = int(megabytes * 1e6 / _BYTES_PER_NUMBER)
         self._row_losses = _formula_for(loss, targets)
         with computing(self.device):
             self._inputs = upload(X.T, self.device)
@@ -118,9 +119,13 @@ class TorchEvaluator(neuroopt.Evaluator):
             return _download(totals), _download(gradients)
 
     def _blocks(self, n: int) -> Iterator[tuple[slice, slice]]:
-        """Genomes and rows whose signals fit the working memory together."""
-        rows = min(len(self.X), max(1, self._block_size // min(max(n, 1), _FEWEST_GENOMES)))
-        return product(_slices(n, max(1, self._block_size // rows)), _slices(len(self.X), rows))
+        """Genomes and rows whose weights and signals fit the working memory together."""
+        units = sum(self.network.sizes[1:])
+        most_rows = max(1, self._block_numbers // units)  # of one genome
+        wanted = max(_FEWEST_ROWS, most_rows // min(max(n, 1), _FEWEST_GENOMES))
+        rows = min(wanted, most_rows, len(self.X))
+        genomes = max(1, self._block_numbers // (rows * units + self.network.n_weights))
+        return product(_slices(n, genomes), _slices(len(self.X), rows))
 
     def _forward(self, genes: Tensor, rows: slice) -> Tensor:
         return formulas.forward(self.network, genes, self._inputs[:, rows])

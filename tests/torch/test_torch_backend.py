@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,15 +16,6 @@ torch = pytest.importorskip("torch")
 
 ON_CPU = "torch:device=cpu"
 IN_SMALL_BLOCKS = "torch:device=cpu,memory=0.03"
-
-
-@pytest.fixture(autouse=True, scope="module")
-def one_thread():
-    """Spinning threads would slow the tests that run beside these."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
 
 
 @dataclass(frozen=True)
@@ -60,7 +52,7 @@ def assert_agree(ours, exact, genomes):
 
 @settings(max_examples=100)
 @given(
-    rows=st.sampled_from([1, 7, 90]),
+    rows=st.sampled_from([1, 7, 300]),
     outputs=st.integers(1, 4),
     kind=st.sampled_from(
         [
@@ -92,22 +84,37 @@ def test_take_gathers_rows_and_leaves_the_whole_alone(rows):
     assert_agree(ours, exact, genomes)
 
 
-def test_blocks_split_both_genomes_and_rows_within_the_memory(monkeypatch):
+@pytest.fixture
+def blocks(monkeypatch):
+    """The genomes, the rows and PyTorch's threads in each block that is computed."""
     from neuroopt_torch import formulas
 
-    ours, exact, _ = case(backend=IN_SMALL_BLOCKS)
-    genomes, blocks, forward = ours.space.sample(70, np.random.default_rng(1)), [], formulas.forward
+    seen, forward = [], formulas.forward
 
     def spy(network, genes, inputs):
-        blocks.append((len(genes), inputs.shape[1]))
+        seen.append((len(genes), inputs.shape[1], torch.get_num_threads()))
         return forward(network, genes, inputs)
 
     monkeypatch.setattr(formulas, "forward", spy)
-    assert_agree(ours, exact, genomes)
-    n, rows = np.max(blocks, axis=0)
-    assert n < 70
-    assert rows < 90
-    assert 4 * n * rows * sum(ours.network.sizes[1:]) < 0.03e6
+    return seen
+
+
+@pytest.mark.parametrize(("n_rows", "megabytes"), [(1, 0.03), (300, 0.03), (600, 0.5)])
+def test_a_blocks_weights_and_signals_fit_the_memory(n_rows, megabytes, blocks):
+    ours, exact, _ = case(n_rows, backend=f"{ON_CPU},memory={megabytes}")
+    assert_agree(ours, exact, ours.space.sample(70, np.random.default_rng(1)))
+    n, rows, _ = np.max(blocks, axis=0)
+    numbers = n * (rows * sum(ours.network.sizes[1:]) + ours.network.n_weights)
+    assert megabytes / 2 < 16e-6 * numbers < 1.1 * megabytes
+
+
+def test_it_computes_on_the_callers_thread_alone(blocks):
+    ours, _, genomes = case()
+    ours.gradients(genomes)
+    with ThreadPoolExecutor(1) as new_thread:
+        new_thread.submit(ours.evaluate, genomes).result()
+        assert new_thread.submit(torch.get_num_threads).result() == torch.get_num_threads()
+    assert [threads for *_, threads in blocks] == [1, 1]
 
 
 def test_overflow_is_redone_in_float64_and_nan_ranks_last():
@@ -160,14 +167,34 @@ def test_an_unusable_device_is_named_in_one_line(cli, tmp_path, device):
     assert not model.exists()
 
 
-def test_running_out_of_memory_says_what_to_do(monkeypatch):
-    def exhausted(*_):
-        raise torch.OutOfMemoryError
+def failing(error):
+    def fail(*_, **__):
+        raise error
 
+    return fail
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (torch.OutOfMemoryError(), "torch:memory="),
+        (RuntimeError("MPS backend out of memory (MPS allocated: 5 GB"), "torch:memory="),
+        (RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when"), "torch:memory="),
+        (RuntimeError("something else"), "something else"),
+    ],
+)
+def test_running_out_of_memory_says_what_to_do(error, message, monkeypatch):
     ours, _, genomes = case()
-    monkeypatch.setattr("neuroopt_torch.formulas.forward", exhausted)
-    with pytest.raises(neuroopt.NeurooptError, match="torch:memory="):
+    monkeypatch.setattr("neuroopt_torch.formulas.forward", failing(error))
+    with pytest.raises((neuroopt.NeurooptError, RuntimeError), match=message):
         ours.evaluate(genomes)
+
+
+def test_a_forked_process_that_cannot_use_cuda_is_told_the_cure(monkeypatch):
+    refusal = RuntimeError("Cannot re-initialize CUDA in forked subprocess. To use CUDA with")
+    monkeypatch.setattr(torch, "zeros", failing(refusal))
+    with pytest.raises(neuroopt.NeurooptError, match="'spawn'"):
+        case(backend="torch:device=cuda")
 
 
 def test_a_missing_extra_is_named(monkeypatch):
