@@ -14,6 +14,8 @@ from neuroopt import Array, Objective, option
 from neuroopt_gradient.slopes import finite_gradients
 
 _GROWTH, _SHRINKAGE, _TOLERATED_RISE = 1.05, 0.7, 0.04
+# On separable rows every step gains, and the rate would grow until it overflowed.
+_HIGHEST_RATE = 1e15
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,8 @@ class Backprop:
 
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
         descent = Descent(objective, objective.start(1), self.learning_rate, self.momentum)
-        step = descent.adaptive_step if self.adaptive else descent.step
         while True:
-            step()
+            descent.step(self.adaptive)
 
 
 class Descent:
@@ -49,18 +50,20 @@ class Descent:
         self.genomes = genomes
         self.values, self._gradients = finite_gradients(objective, genomes)
 
-    def step(self) -> None:
+    def step(self, adaptive: bool) -> None:
         """v = momentum * v - rate * gradient, then w = w + v."""
+        before = self.genomes, self.values, self._gradients
         self._velocities *= self._momenta
         self._velocities -= self._rates * self._gradients
         self.genomes = self._objective.space.clip(self.genomes + self._velocities)
         self.values, self._gradients = finite_gradients(self._objective, self.genomes)
+        if adaptive:
+            self._adapt(*before)
 
-    def adaptive_step(self) -> None:
-        """Step, adjust each rate by the outcome, and undo the steps that overshot."""
-        genomes, values, gradients = self.genomes, self.values, self._gradients
-        self.step()
+    def _adapt(self, genomes: Array, values: Array, gradients: Array) -> None:
+        """Adjust each rate by the step's outcome, and undo the steps that overshot."""
         self._rates[self.values < values] *= _GROWTH
+        np.minimum(self._rates, _HIGHEST_RATE, out=self._rates)
         overshot = self.values > values + _TOLERATED_RISE * abs(values)
         if overshot.any():
             self._rates[overshot] *= _SHRINKAGE

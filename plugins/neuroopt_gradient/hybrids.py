@@ -117,7 +117,7 @@ class _Candidates:
         with objective.iteration():
             descent = Descent(objective, candidates[:, :-2].copy(), rates, momenta)
             for _ in range(self._options.steps):
-                descent.adaptive_step() if self._options.adaptive else descent.step()
+                descent.step(self._options.adaptive)
         best = descent.values.argmin()
         if descent.values[best] < self._best_value:
             self._best_value = descent.values[best]

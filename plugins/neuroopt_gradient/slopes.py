@@ -6,7 +6,9 @@ from neuroopt import Array, Objective
 
 
 def finite_gradients(objective: Objective, genomes: Array) -> tuple[Array, Array]:
-    """Values and gradients, with 0 for each slope that is NaN or infinite."""
+    """Values and gradients. A slope that is NaN or infinite becomes 0, and a vast one is capped."""
     values, gradients = objective.gradients(genomes)
-    finite = np.isfinite(gradients)
-    return values, gradients if finite.all() else np.where(finite, gradients, 0)
+    steepest = float(np.finfo(genomes.dtype).max) ** 0.5 / 4  # so that its square fits
+    if not abs(gradients).max() <= steepest:
+        gradients = np.where(np.isfinite(gradients), gradients, 0).clip(-steepest, steepest)
+    return values, gradients

@@ -138,6 +138,21 @@ def test_nan_beyond_a_cliff_does_not_end_the_run(spec, bowl):
     assert result.fun <= 22.5
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("spec", ["adam", "gann:adaptive=false"])
+def test_slopes_too_steep_for_float32_do_not_end_the_run(spec):
+    X = 1e10 * np.random.default_rng(0).normal(1, size=(600, 5))
+    problem = NetworkProblem(X, X[:, 0], (16,) * 5, "relu", "squared_error")
+    assert minimize(problem, spec, 600, seed=0).n_evals == 600
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_adaptive_rate_stays_finite_when_every_step_gains():
+    X = np.sign(np.random.default_rng(0).normal(size=(20, 5)))
+    problem = NetworkProblem(X, X[:, 0] > 0, (4,), "identity", backend="numpy")
+    assert minimize(problem, "backprop", 9000, seed=0).fun < 1e-15
+
+
 def test_lbfgs_holds_blas_to_one_thread_until_the_last_run_ends(bowl):
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
