@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 import neuroopt
-from neuroopt import Array, Objective, option
+from neuroopt import Array, Objective, Optimizer, option
+
+# A stage spends two iterations on scoring the survivors anew. It needs more than those to search.
+_FEWEST_ITERATIONS = 10
 
 
 @dataclass(frozen=True)
@@ -19,13 +22,18 @@ class MiniBatch:
 
     optimizer: Any = option("de", "The optimizer that runs in each stage.")
     batch_size: int = option(256, "Rows in the first stage.", minimum=1)
-    growth: float = option(8.0, "How many times more rows the last stage has.", minimum=1)
+    growth: float = option(
+        8.0, "How many times more rows the last stage has.", minimum=1, maximum=1e9
+    )
     stages: int = option(32, "Equal shares of the budget.", minimum=1, maximum=100_000)
 
+    def __post_init__(self) -> None:
+        self._inner()
+
     def minimize(self, objective: Objective, rng: np.random.Generator) -> None:
-        optimizer = neuroopt.resolve("optimizer", self.optimizer)
-        n_rows, survivors = objective.n_rows or 0, None
-        sizes = self.batch_size * self.growth ** np.linspace(0, 1, self.stages)
+        optimizer, n_rows, survivors = self._inner(), objective.n_rows or 0, None
+        stages = int(min(self.stages, objective.remaining_iterations / _FEWEST_ITERATIONS))
+        sizes = self.batch_size * self.growth ** np.linspace(0, 1, stages)
         for stage, size in enumerate(sizes[sizes < n_rows].astype(int)):
             if survivors is None:
                 survivors = objective.start(getattr(optimizer, "population_size", 1))
@@ -35,10 +43,20 @@ class MiniBatch:
             keeper = _Keeper(batch)
             watched = batch.derive(batch.space, keeper, cost=size / n_rows)
             # One share more than the stages is kept for the end, on all rows.
-            watched.delegate(optimizer, rng, share=1 / (self.stages - stage + 1), start=survivors)
+            watched.delegate(optimizer, rng, share=1 / (stages - stage + 1), start=survivors)
             if keeper.genomes is not None:
                 survivors = keeper.genomes[keeper.values.argsort(kind="stable")]
         objective.delegate(optimizer, rng, start=survivors)
+
+    def _inner(self) -> Optimizer:
+        optimizer = neuroopt.resolve("optimizer", self.optimizer)
+        if getattr(optimizer, "needs_gradient", False):
+            name = neuroopt.label("optimizer", optimizer)
+            raise neuroopt.NeurooptError(
+                f"optimizer must be a population optimizer, got {name}. For gradients on "
+                "mini-batches, use adam."
+            )
+        return optimizer
 
 
 class _Keeper:

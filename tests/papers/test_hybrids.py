@@ -92,11 +92,23 @@ def test_memetic_beats_gann_at_the_search_itself(rings):
     assert memetic < gann
 
 
+@pytest.mark.parametrize("max_iter", [9, 30, 60])
+def test_mini_batch_stages_leave_room_to_search_under_an_iteration_limit(max_iter, rings):
+    problem = NetworkProblem(*rings, (6,))
+    plain = minimize(problem, "pso", max_iter=max_iter // 2, seed=0)
+    spec = "minibatch:optimizer=pso,batch_size=200,growth=2"
+    batched = minimize(problem, spec, max_iter=max_iter, seed=0)
+    assert batched.n_iter == max_iter
+    assert batched.fun < plain.fun + 0.03
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
         ("gann:optimizer=adam", "must be a population optimizer, got adam"),
         ("memetic:optimizer=gaa", "Did you mean 'ga'"),
+        ("minibatch:optimizer=adam", "must be a population optimizer, got adam"),
+        ("minibatch:optimizer=dee", "Did you mean 'de'"),
         ("gann:optimizer=de,population_size=1", "population_size must be"),
     ],
 )
