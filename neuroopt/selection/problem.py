@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuroopt.api import NetworkProblem
-from neuroopt.core.errors import NeurooptError
+from neuroopt.core.errors import NeurooptError, check_count
+from neuroopt.core.losses import SquaredError
 from neuroopt.core.objective import GRADIENT_COST
 from neuroopt.core.space import Array, Space
 from neuroopt.core.targets import Targets, Task, check_inputs, check_row_weights
@@ -44,7 +45,8 @@ class SelectionProblem:
 
     `hidden_layer_sizes` are the largest allowed. Columns with one label in `sources` share a gate,
     and rows with one label in `groups` stay in one fold. `seed` fixes the folds and the start
-    weights. Other arguments are those of `NetworkProblem`; the loss follows from `task`.
+    weights. Other arguments are those of `NetworkProblem`. For a regression, pass
+    `task="regression"` or `loss="squared_error"`; classes are judged by `log_loss`.
     """
 
     def __init__(
@@ -57,7 +59,7 @@ class SelectionProblem:
         *,
         select: str | Iterable[str] = CHOICES,
         penalty: float = DEFAULT_PENALTY,
-        task: Task = "classification",
+        task: Task | None = None,
         sample_weight: ArrayLike | None = None,
         sources: ArrayLike | None = None,
         groups: ArrayLike | None = None,
@@ -66,14 +68,10 @@ class SelectionProblem:
     ) -> None:
         if not (isinstance(penalty, numbers.Real) and 0 <= penalty < math.inf):
             raise NeurooptError(f"the penalty must be finite and at least 0, got {penalty!r}.")
-        loss = "log_loss" if task == "classification" else "squared_error"
-        if resolve("loss", keywords.get("loss", loss)) != resolve("loss", loss):
-            raise NeurooptError(
-                f"a selection for {task} judges by {loss}, and takes no other loss."
-            )
+        task, loss = _task_and_loss(task, keywords.get("loss"))
         self._X: Array = check_inputs(X)
         self._y: Array = np.asarray(y)
-        self._seed: int = seed
+        self._seed: int = check_count("seed", seed, minimum=0)
         self._weights: Array = check_row_weights(sample_weight, len(self._X))
         self._keywords: dict[str, Any] = keywords | {"loss": loss, "task": task, "alpha": alpha}
         whole = self._problem(hidden_layer_sizes=hidden_layer_sizes, activation=activation)
@@ -166,6 +164,16 @@ class SelectionProblem:
         name = "the table to select on"
         table = Dataset(rows[:, None], y[rows], whole.task, name=name, groups=groups)
         return [Split(rows[train], rows[test]) for train, test in kfold(table, _FOLDS, rng)]
+
+
+def _task_and_loss(task: Task | None, given: object) -> tuple[Task, str]:
+    """Each task has its one loss, so either names the other."""
+    chosen = None if given is None else resolve("loss", given)
+    task = task or ("regression" if chosen == SquaredError() else "classification")
+    loss = "log_loss" if task == "classification" else "squared_error"
+    if chosen not in (None, resolve("loss", loss)):
+        raise NeurooptError(f"a selection for {task} judges by {loss}, and takes no other loss.")
+    return task, loss
 
 
 def _is_correlated(X: Array, targets: Targets) -> Array:

@@ -18,5 +18,6 @@ def rprop(problem: TrainingProblem, start: Array, masks: Array, steps: int) -> A
         lengths *= 1 + agreement * (0.35 - 0.15 * agreement)
         np.minimum(lengths, _LONGEST_STEP, out=lengths)
         weights -= signs * lengths
+        problem.space.clip(weights, out=weights)
         previous = signs
     return weights

@@ -117,6 +117,23 @@ def test_closed_gates_compute_the_smaller_dense_network(genes, numbers):
     assert_allclose(small.evaluate([genome]), large.evaluate(weights), rtol=1e-5)
 
 
+def test_trained_weights_stay_within_the_bounds(numbers):
+    selection = SelectionProblem(*numbers, alpha=0, weight_bound=2)
+    problem, weights = selection.train(np.ones(selection.space.dimension))
+    assert abs(weights).max() == 2
+    assert neuroopt.minimize(problem, "adam", 30, x0=weights).fun < 0.1
+
+
+def test_the_loss_names_the_task_and_no_third_loss_is_taken(numbers):
+    X, y, genomes = numbers[0], numbers[0].b, np.ones((1, 7))
+    by_loss = SelectionProblem(X, y, loss="squared_error").evaluate(genomes)
+    assert by_loss == SelectionProblem(X, y, task="regression").evaluate(genomes)
+    with pytest.raises(NeurooptError, match="judges by log_loss"):
+        SelectionProblem(*numbers, loss="f1")
+    with pytest.raises(NeurooptError, match="seed must be"):
+        SelectionProblem(*numbers, seed=None)
+
+
 def test_a_selected_estimator_names_its_inputs_saves_and_exports(numbers, tmp_path):
     X, y = numbers
     model = NeuroClassifier(select="inputs", **QUICK).fit(X, y)
