@@ -3,7 +3,6 @@
 import ast
 import dataclasses
 import functools
-import math
 import numbers
 import operator
 import sys
@@ -42,7 +41,8 @@ class Option:
     def allowed(self) -> str:
         """The values that it takes, in words."""
         limits = " and ".join(f"{words} {limit:g}" for words, limit in self.limits.items())
-        return _in_words(self.annotation) + (f" ({limits})" if limits else "")
+        kinds, or_none, others = _in_words(self.annotation).partition(", or none")
+        return kinds + (f" ({limits})" if limits else "") + or_none + others
 
     def check(self, value: Any, owner: str) -> Any:
         """Convert `value`, which may be text as typed, or say what is allowed."""
@@ -112,7 +112,7 @@ def _convert(value: Any, annotation: Any) -> Any:
         if isinstance(value, str | int | None) and value in arguments:
             return value
     elif origin in (int, float):
-        if type(value) in (int, float) and not math.isnan(value):
+        if type(value) in (int, float) and abs(value) <= sys.float_info.max:  # not NaN or inf
             if origin is float or value % 1 == 0:
                 return origin(value)
     elif origin is tuple:

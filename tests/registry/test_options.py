@@ -106,3 +106,14 @@ def test_a_plain_class_that_needs_arguments_is_told_to_be_a_dataclass():
 
     with pytest.raises(NeurooptError, match=r"only as a dataclass.*'step'"):
         resolve("optimizer", Plain)
+
+
+@pytest.mark.parametrize("text", ["inf", "nan", "1e400", "9" * 400])
+def test_a_number_must_be_finite(text):
+    with pytest.raises(NeurooptError, match=r"sigma must be a number \(above 0\), got"):
+        resolve("optimizer", f"es:sigma={text}")
+
+
+def test_a_range_stands_beside_the_number_that_it_limits():
+    with pytest.raises(NeurooptError, match=r"a whole number \(at least 1\), or none, got"):
+        resolve("optimizer", "es:batch_size=0")
