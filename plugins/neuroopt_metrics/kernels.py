@@ -79,7 +79,7 @@ def _lowest_cut(scores: Array, weights: Array, rows: Array, allowed: int) -> flo
     """
     count, cut, draw, draws = len(rows), -np.inf, 1, _FIRST_DRAWS
     while count and allowed >= 0:
-        pivot = np.float32(-np.inf)
+        pivot = scores.dtype.type(-np.inf)
         for _ in range(draws):
             draw = draw * 48271 & _LOW_HALF
             pivot = max(pivot, scores[rows[draw * count >> 32]])
