@@ -56,7 +56,9 @@ def prediction(X: np.ndarray, y: np.ndarray) -> Iterator[list[str]]:
         for rows in X[:1], X[: ROWS[-1]]:
             sides = {"ours": getattr(ours, method), "theirs": getattr(theirs, method)}
             calls = {side: lambda f=f, rows=rows: f(rows) for side, f in sides.items()}
-            us, them = seconds_per_call(calls, rounds=3).values()
+            # After a large product, BLAS threads spin on into the other side's turn.
+            spell = 0.1 if len(rows) == 1 else 0.5
+            us, them = seconds_per_call(calls, rounds=3, spell=spell).values()
             times = [f"{1e3 * us:.3f}", f"{1e3 * them:.3f}", f"{them / us:.1f}x"]
             yield [method, f"{len(rows):,}", *times]
 

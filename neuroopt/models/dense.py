@@ -1,16 +1,22 @@
-"""A trained network, and the one forward pass behind every prediction. It needs only NumPy."""
+"""A trained network, which makes every prediction. It needs only NumPy."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from neuroopt.core.losses import probabilities
-from neuroopt.core.network import ACTIVATIONS
+from neuroopt.core.network import layer_signals
 from neuroopt.core.space import Array
 
-# Rows go through the layers in blocks of about this many activations, which stay in cache.
-_BLOCK_ACTIVATIONS = 1 << 17
+# OpenBLAS does a product of up to this many multiply-adds on one thread, without repacking it.
+# Rows go in blocks below that size, and two threads of our own share the blocks.
+_SMALL_PRODUCT = 1_000_000
+_FEWEST_ROWS, _MOST_ROWS = 256, 4_096
+# Blocks go to NumPy in stacks that still fit the cache, so the threads seldom wait for the GIL.
+_STACKED_ACTIVATIONS = 170_000
+_FEWEST_THREADED_BLOCKS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,33 +32,44 @@ class DenseNetwork:
         """The number of units in each hidden layer."""
         return tuple(map(len, self.intercepts[:-1]))
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The layer sizes from inputs to outputs."""
+        return (len(self.coefs[0]), *map(len, self.intercepts))
+
     def outputs(self, X: Array) -> Array:
         """Raw outputs `(rows, outputs)`, which for regression are the predictions."""
-        return self._in_blocks(self._forward, X)
+        return self._in_blocks(X, lambda outputs: outputs)
 
     def probabilities(self, X: Array) -> Array:
         """Class probabilities `(rows, classes)`. A single output stands for two classes."""
-        return self._in_blocks(self._class_shares, X)
+        return self._in_blocks(X, _class_shares)
 
-    def _in_blocks(self, compute: Callable[[Array], Array], X: Array) -> Array:
-        """`compute` has rows on the last axis, which gives NumPy long inner loops."""
-        step = max(256, _BLOCK_ACTIVATIONS // max(map(len, self.coefs)))
-        first = compute(X[:step].T)
-        if len(X) <= step:
-            return first.T
-        results = np.empty((len(first), len(X)))
-        results[:, :step] = first
-        for row in range(step, len(X), step):
-            results[:, row : row + step] = compute(X[row : row + step].T)
+    def _in_blocks(self, X: Array, finish: Callable[[Array], Array]) -> Array:
+        layers = [(w.T, b[:, None]) for w, b in zip(self.coefs, self.intercepts, strict=True)]
+        small = _SMALL_PRODUCT // max(coef.size for coef in self.coefs)
+        step = min(max(small, _FEWEST_ROWS), _MOST_ROWS)
+        whole = len(X) - len(X) % step
+        rest = finish(layer_signals(layers, self.activation, X[whole:])[-1])
+        if not whole:
+            return rest.T
+        results = np.empty((len(rest), len(X)))
+        results[:, whole:] = rest
+        blocks = X[:whole].reshape(-1, step, X.shape[1])
+        places = results[:, :whole].reshape(len(rest), -1, step).swapaxes(0, 1)
+        threaded = step <= small and len(blocks) >= _FEWEST_THREADED_BLOCKS
+        count = max(1, _STACKED_ACTIVATIONS // (step * max(self.sizes))) if threaded else 1
+        stacks = [slice(at, at + count) for at in range(0, len(blocks), count)]
+
+        def fill(stack: slice) -> None:
+            inputs = blocks[stack].transpose(1, 2, 0)  # its `.T` is (blocks, inputs, rows)
+            places[stack] = finish(layer_signals(layers, self.activation, inputs)[-1])
+
+        with ThreadPoolExecutor(2) as pool:
+            list((pool.map if threaded else map)(fill, stacks))
         return results.T
 
-    def _class_shares(self, inputs: Array) -> Array:
-        shares = probabilities(self._forward(inputs))
-        return np.concatenate([1 - shares, shares]) if len(shares) == 1 else shares
 
-    def _forward(self, inputs: Array) -> Array:
-        activate, signal = ACTIVATIONS[self.activation].apply, inputs.astype(float, copy=False)
-        for depth, (coef, intercept) in enumerate(zip(self.coefs, self.intercepts, strict=True)):
-            signal = coef.T @ (activate(signal) if depth else signal)
-            signal += intercept[:, None]
-        return signal
+def _class_shares(outputs: Array) -> Array:
+    shares = probabilities(outputs)
+    return np.concatenate([1 - shares, shares], axis=-2) if shares.shape[-2] == 1 else shares

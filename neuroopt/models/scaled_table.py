@@ -87,7 +87,7 @@ class ScaledTable:
 
     def genome(self, problem: NetworkProblem, network: DenseNetwork) -> Array:
         """The inverse of `network`."""
-        sizes = (len(network.coefs[0]), *map(len, network.intercepts))
+        sizes = network.sizes
         if (sizes, network.activation) != (self._raw_sizes(problem), problem.network.activation):
             raise NeurooptError(
                 f"a warm start cannot turn the {network.activation} network {sizes} into the "
