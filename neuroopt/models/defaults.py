@@ -35,10 +35,15 @@ class Shape(NamedTuple):
         """With many classes, and rows to learn them from, the search is the limit, not noise."""
         return self.n_classes >= 4 and self.n_rows >= 500
 
+    @property
+    def has_many_outputs(self) -> bool:
+        """And rows enough to learn them all."""
+        return max(self.n_classes, self.n_targets) > 12 and self.n_rows >= 5_000
+
 
 def hidden_layer_sizes(shape: Shape) -> tuple[int, ...]:
     """One layer. A search without gradients pays for every weight, so it is a narrow one."""
-    if max(shape.n_classes, shape.n_targets) > 12 and shape.n_rows >= 5_000:
+    if shape.has_many_outputs:
         return (64,)
     return (40,) if shape.is_demanding else (24,)
 
@@ -84,4 +89,6 @@ def _effort(shape: Shape) -> float:
     """Time goes where it buys held-out quality. One boundary between two classes is soon found."""
     if shape.n_classes == 2:
         return 0.7
+    if shape.n_classes and shape.has_many_outputs:
+        return 4.0
     return 1.5 if shape.is_demanding or not shape.n_classes else 1.0

@@ -20,6 +20,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import neuroopt
 from neuroopt import NeuroClassifier, NeurooptError, NeuroRegressor
+from neuroopt.models import defaults
 
 X, y = load_iris(return_X_y=True)
 
@@ -118,6 +119,14 @@ def test_the_defaults_learn_curves_and_do_not_memorise_noise():
     rng = np.random.default_rng(0)
     noise, coins = rng.normal(size=(200, 10)), rng.integers(2, size=200)
     assert NeuroClassifier(random_state=0).fit(noise, coins).score(noise, coins) < 0.85
+
+
+def test_the_default_budget_grows_past_twelve_classes():
+    es = neuroopt.resolve("optimizer", "es")
+    twelve, thirteen = (
+        defaults.max_evals(es, defaults.Shape(5_000, 16, k, 1), 2_000) for k in (12, 13)
+    )
+    assert thirteen > 2 * twelve
 
 
 def test_a_small_budget_still_learns():
