@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from neuroopt.core.errors import NeurooptError
 from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights, finite_numbers
 from neuroopt.models import nested
-from neuroopt.models.fitting import class_weights
+from neuroopt.models.classes import class_weights, encode_labels
 from neuroopt.models.frames import as_numeric_frame, values_under, without_gaps
 from neuroopt.models.selecting import select_and_fit
 from neuroopt.models.settings import Settings
@@ -117,10 +116,9 @@ class _NeuroEstimator(BaseEstimator):
             check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         values = X if names is None else values_under(X, names)
-        if type(values) is np.ndarray and values.dtype in _FLOATS and values.size:
-            if values.shape[1:] == (self.n_features_in_,) and np.isfinite(
-                np.einsum("ij->", values)
-            ):
+        if type(values) is np.ndarray and values.shape[1:] == (self.n_features_in_,):
+            # One gap or infinity shows in the sum, which einsum takes fastest.
+            if values.dtype in _FLOATS and values.size and np.isfinite(np.einsum("ij->", values)):
                 return values
         return validate_data(self, as_numeric_frame(X), reset=False, dtype=_FLOATS)
 
@@ -152,6 +150,8 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
 
     docs/estimators.md lists the fitted attributes. Ctrl-C leaves the best network so far fitted.
     """
+
+    classes_: Array
 
     def __init__(
         self,
@@ -189,10 +189,12 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
     ) -> Self:
         """Train. Early stopping keeps the rows of each of `groups` on one side of its split."""
         X, labels = self._begin_fit(X, without_gaps(y))
-        positions = self._encode(labels)
+        known = self.classes_ if self.__sklearn_is_fitted__() else None
+        self.classes_, positions = encode_labels(labels, known)
         weights = check_row_weights(sample_weight, len(X))
         if self.class_weight is not None:
-            weights = weights * self._class_weights(positions, weights)
+            factors = class_weights(positions, self.classes_.tolist(), self.class_weight, weights)
+            weights = weights * factors
         return self._train(
             X,
             positions,
@@ -217,39 +219,6 @@ class NeuroClassifier(ClassifierMixin, _NeuroEstimator):
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
-
-    def _class_weights(self, positions: Array, weights: Array) -> Array:
-        wanted, known = self.class_weight, self.classes_.tolist()
-        if not isinstance(wanted, Mapping):
-            return class_weights(positions, len(known), wanted, weights)
-        # A fold may lack a rare class, so a strange label is a mistake only if one is left out.
-        if set(wanted) - set(known) and set(known) - set(wanted):
-            raise NeurooptError(f"class_weight names {list(wanted)}, but the classes are {known}.")
-        factors = finite_numbers("class_weight", [wanted.get(c, 1) for c in known], np.float64)
-        if factors.min() < 0 or not factors.any():
-            raise NeurooptError("class_weight must not be negative, nor zero for all classes.")
-        return factors[positions]
-
-    def _encode(self, labels: Array) -> Array:
-        """Set `classes_`, which a warm start keeps, and return each label's position there."""
-        try:
-            classes, positions = np.unique(labels, return_inverse=True)
-        except TypeError:
-            raise NeurooptError("y has missing labels, or mixes text with numbers.") from None
-        if any(isinstance(label, float) and label % 1 for label in classes.tolist()):
-            raise NeurooptError(
-                "Unknown label type: continuous. y holds real values: use NeuroRegressor."
-            )
-        if self.__sklearn_is_fitted__():
-            if new := set(classes.tolist()) - set(self.classes_.tolist()):
-                raise NeurooptError(f"a warm start cannot add the labels {sorted(new)}.")
-            return np.searchsorted(self.classes_, classes)[positions]
-        if len(classes) < 2:
-            raise NeurooptError(
-                f"a classifier needs two classes, but y has one class: {classes[0]}."
-            )
-        self.classes_: Array = classes
-        return positions
 
 
 class NeuroRegressor(MultiOutputMixin, RegressorMixin, _NeuroEstimator):

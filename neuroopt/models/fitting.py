@@ -1,7 +1,6 @@
 """From a table of numbers to a trained network, without importing scikit-learn."""
 
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -80,11 +79,10 @@ def _search_after_cross_entropy(
     table: ScaledTable, held_out: Rows | None, settings: Settings, rng: np.random.Generator
 ) -> Fit:
     """A metric is flat between its steps, so cross-entropy gets the first half of the budget."""
-    evals, seconds = settings.max_evals, settings.max_time
+    evals = settings.max_evals
     if evals is not None:
         evals = check_count("max_evals", evals)
-    if isinstance(seconds, Real) and seconds > 0:  # the run reports any other value
-        settings = replace(settings, max_time=seconds / 2)
+    settings = settings.with_time_share(0.5)
     smooth = replace(settings, loss=None, max_evals=evals and evals // 2)
     first = _search(table, held_out, smooth, None, rng)
     interrupted = first.stop_reason == "interrupted"
@@ -148,14 +146,6 @@ def _search(
         np.column_stack([result.history.n_evals, result.history.fun]),
         np.array(validation.points) if validation else None,
     )
-
-
-def class_weights(y: Array, n_classes: int, wanted: object, weights: Array | None = None) -> Array:
-    """For "balanced", the factor per row that gives every class the same total weight."""
-    if wanted != "balanced":
-        raise NeurooptError(f"class_weight must be 'balanced' or a dict, got {wanted!r}.")
-    totals = np.bincount(y, weights)
-    return (totals.sum() / n_classes / np.where(totals, totals, 1))[y]
 
 
 def _split(

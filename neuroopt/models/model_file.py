@@ -17,7 +17,7 @@ from neuroopt.core.files import atomic_write
 from neuroopt.core.network import ACTIVATIONS
 from neuroopt.data.preprocessing import Input, Preprocessor
 from neuroopt.models.dense import DenseNetwork
-from neuroopt.models.table_model import TableModel
+from neuroopt.models.table_model import TableModel, as_table_model
 
 FORMAT, VERSION = "neuroopt-model", 1
 MAX_MODEL_BYTES = 200_000_000
@@ -26,7 +26,7 @@ _SNIFFED_BYTES = 256
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a `TableModel`, or a fitted `NeuroClassifier` or `NeuroRegressor`."""
-    content = _to_plain(_as_table_model(model))
+    content = _to_plain(as_table_model(model))
     try:
         # Read back first, so that the checksum is of what a reader will see.
         content = json.loads(json.dumps(content, allow_nan=False))
@@ -46,15 +46,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
 
 def load_model(path: str | os.PathLike[str]) -> TableModel:
     """Read a model file. Its predictions are those of the model that was saved."""
-    with Path(path).open("rb") as file:
-        if FORMAT.encode() not in file.read(_SNIFFED_BYTES):
-            raise NeurooptError(f"{path} is not a neuroopt model file, or is truncated.")
-        if os.fstat(file.fileno()).st_size > MAX_MODEL_BYTES:
-            raise NeurooptError(
-                f"{path} is past the limit of {MAX_MODEL_BYTES:,} bytes for a model."
-            )
-        file.seek(0)
-        data = file.read()
+    data = _read_bytes(Path(path))
     try:
         document = json.loads(data)
         if document["version"] <= VERSION:
@@ -69,17 +61,18 @@ def load_model(path: str | os.PathLike[str]) -> TableModel:
     )
 
 
-def _as_table_model(model: Any) -> TableModel:
-    if isinstance(model, TableModel):
-        return model
-    if not isinstance(getattr(model, "network_", None), DenseNetwork):
-        raise NeurooptError(
-            "save_model takes a TableModel or a fitted NeuroClassifier or NeuroRegressor, not this "
-            f"{type(model).__name__}. To keep imputation and encoding too, use neuroopt.train."
-        )
-    names, classes = getattr(model, "feature_names_in_", None), getattr(model, "classes_", ())
-    kept = np.isin(np.arange(model.n_features_in_), model.selected_inputs_)
-    return TableModel.from_network(model.network_, names, classes, kept=kept)
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            if FORMAT.encode() not in file.read(_SNIFFED_BYTES):
+                raise NeurooptError(f"{path} is not a neuroopt model file, or is truncated.")
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise NeurooptError(
+                f"{path} is past the limit of {MAX_MODEL_BYTES:,} bytes for a model."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise NeurooptError(f"cannot read {path}: {error.strerror}.") from None
 
 
 def _checksum(content: Any) -> str:

@@ -12,18 +12,19 @@ from neuroopt.core.errors import require
 from neuroopt.core.files import atomic_write
 from neuroopt.data.columns import Column
 from neuroopt.data.preprocessing import Input
-from neuroopt.models.table_model import TableModel
+from neuroopt.models.table_model import TableModel, as_table_model
 
 _ACTIVATIONS = {"tanh": "Tanh", "logistic": "Sigmoid", "relu": "Relu", "identity": "Identity"}
 # Old enough for onnxruntime 1.12, rather than the newest that the onnx package knows.
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
 
 
-def export_onnx(model: TableModel, path: str | os.PathLike[str]) -> list[str]:
-    """Write the graph, and return a line for each of its inputs and outputs.
+def export_onnx(model: Any, path: str | os.PathLike[str]) -> list[str]:
+    """Write a `TableModel` or a fitted estimator, and return a line per input and output.
 
     A model of numbers alone takes one matrix, `X`. Any other takes an input per column.
     """
+    model = as_table_model(model)
     graph = _Graph(require("onnx", "onnx"), reserved={column.name for column in model.columns})
     signal, inputs = _preprocess(graph, model)
     positions = {item: position for position, item in enumerate(model.preprocessor.inputs)}

@@ -55,8 +55,7 @@ def select_and_fit(
     result, interrupted = _search(problem, settings, rng)
     inputs, hidden, activation = problem.decode(result.x)
     final = replace(settings, hidden_layer_sizes=hidden, activation=activation, random_state=rng)
-    if settings.max_time is not None:
-        final = replace(final, max_time=(1 - _SHARE_OF_TIME) * settings.max_time)
+    final = final.with_time_share(1 - _SHARE_OF_TIME)
     fit = fit_network(X[:, inputs], y, n_classes, final, **given)
     stop_reason = "interrupted" if interrupted else fit.stop_reason
     n_evals, seconds = fit.n_evals + result.n_evals, fit.seconds + result.seconds
@@ -108,7 +107,7 @@ def _search(
     optimizer = resolve("optimizer", settings.select_optimizer)
     if needs_gradient(optimizer):
         raise NeurooptError("select_optimizer must be a population optimizer: gates have no slope.")
-    max_time = settings.max_time and _SHARE_OF_TIME * settings.max_time
+    max_time = settings.with_time_share(_SHARE_OF_TIME).max_time
     search = Search(optimizer)
     with watching(None, settings.verbose) as callback:
         result = minimize(

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
 
 from neuroopt.core.errors import NeurooptError, check_count
 
@@ -32,6 +33,12 @@ class Settings:
     backend: Any = None
     random_state: Any = None
     verbose: bool = False
+
+    def with_time_share(self, share: float) -> Self:
+        """The settings for one of several runs that share `max_time`."""
+        if isinstance(self.max_time, Real) and self.max_time > 0:  # a run reports any other value
+            return replace(self, max_time=share * self.max_time)
+        return self
 
     def budget(self, usual: int) -> int | None:
         """The limit on evaluations, given the one that suits the table."""

@@ -82,7 +82,7 @@ class TableModel:
     @property
     def shape(self) -> str:
         """The layer sizes, such as "4-16-3"."""
-        return "-".join(map(str, [len(self.network.coefs[0]), *map(len, self.network.intercepts)]))
+        return "-".join(map(str, self.network.sizes))
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -178,6 +178,20 @@ class TableModel:
 
     def __repr__(self) -> str:
         return f"TableModel({self.task} of {self.target_name!r}, {self.shape})"
+
+
+def as_table_model(model: Any) -> TableModel:
+    """Wrap a fitted estimator. A `TableModel` stays as it is."""
+    if isinstance(model, TableModel):
+        return model
+    if not isinstance(getattr(model, "network_", None), DenseNetwork):
+        raise NeurooptError(
+            "model must be a TableModel or a fitted NeuroClassifier or NeuroRegressor, not this "
+            f"{type(model).__name__}. To keep imputation and encoding too, use neuroopt.train."
+        )
+    names, classes = getattr(model, "feature_names_in_", None), getattr(model, "classes_", ())
+    kept = np.isin(np.arange(model.n_features_in_), model.selected_inputs_)
+    return TableModel.from_network(model.network_, names, classes, kept=kept)
 
 
 def _read_as_in_training(name: str, cells: Any) -> np.ndarray:

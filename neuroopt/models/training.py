@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +18,8 @@ from neuroopt.data.loading import load_dataset
 from neuroopt.data.metrics import classification_metrics, confusion_matrix, regression_metrics
 from neuroopt.data.options import TABLE_OPTIONS
 from neuroopt.data.preprocessing import Preprocessor
-from neuroopt.models.fitting import Fit, class_weights
+from neuroopt.models.classes import class_weights
+from neuroopt.models.fitting import Fit
 from neuroopt.models.model_file import save_model
 from neuroopt.models.selecting import select_and_fit
 from neuroopt.models.settings import Settings
@@ -60,7 +62,7 @@ def train(
     *,
     out: str | os.PathLike[str] | None = None,
     folds: int | None = None,
-    class_weight: str | None = None,
+    class_weight: str | Mapping[Any, float] | None = None,
     **options: Any,
 ) -> Training:
     """Train on every row, then estimate the quality by training again with rows held out.
@@ -74,7 +76,7 @@ def train(
         out: Where to save the model. It is saved before the scoring, so Ctrl-C loses nothing.
         folds: Cross-validation folds, or 1 to hold out a fifth once. By default 5 for tables
             of up to 2,000 rows, else 1.
-        class_weight: "balanced" gives every class the same total weight.
+        class_weight: "balanced" gives every class the same total weight; a dict gives each its own.
         options: Those of `load_dataset`, and those of `NeuroClassifier` that say how to search.
             `max_evals` is for each fit; `max_time` is shared by all of them.
     """
@@ -85,9 +87,7 @@ def train(
     if class_weight is not None and not dataset.is_classification:
         raise NeurooptError("class weights need classes, but the task is regression.")
     method, parts = _plan(dataset, folds, settings.random_state)
-    if settings.max_time is not None and settings.max_time > 0:
-        settings = dataclasses.replace(settings, max_time=settings.max_time / (len(parts) + 1))
-    trainer = _Trainer(dataset, settings, class_weight)
+    trainer = _Trainer(dataset, settings.with_time_share(1 / (len(parts) + 1)), class_weight)
     model, fit, *_ = trainer.fit(np.arange(dataset.n_rows))
     if out is not None:
         save_model(model, out)
@@ -125,7 +125,7 @@ def _plan(dataset: Dataset, folds: int | None, seed: int) -> tuple[str, list[spl
 class _Trainer:
     dataset: Dataset
     settings: Settings
-    class_weight: str | None
+    class_weight: str | Mapping[Any, float] | None
 
     def fit(self, rows: np.ndarray) -> tuple[TableModel, Fit, np.ndarray, Preprocessor]:
         """Train on some rows. Also return them encoded, before any selection, and the encoder."""
@@ -182,7 +182,7 @@ class _Trainer:
     def _weights(self, rows: np.ndarray) -> np.ndarray | None:
         if self.class_weight is None:
             return None
-        return class_weights(self.dataset.y[rows], len(self.dataset.classes), self.class_weight)
+        return class_weights(self.dataset.y[rows], self.dataset.classes, self.class_weight)
 
     def _linear_baseline(self, X: np.ndarray, rows: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         from sklearn.linear_model import LogisticRegression, Ridge

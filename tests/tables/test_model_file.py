@@ -46,7 +46,7 @@ def test_a_saved_estimator_predicts_the_same_here_and_in_onnx(tmp_path, case, ac
     save_model(estimator, tmp_path / "m")
     model = load_model(tmp_path / "m")
     np.testing.assert_array_equal(model.predict(X), estimator.predict(X), strict=True)
-    exported = run_onnx(model, tmp_path / "m.onnx", {"X": X})
+    exported = run_onnx(estimator, tmp_path / "m.onnx", {"X": X})
     if kind is NeuroClassifier:
         np.testing.assert_array_equal(model.predict_proba(X), estimator.predict_proba(X))
         assert exported[0].tolist() == estimator.predict(X).tolist()
@@ -137,6 +137,11 @@ def test_spoiled_files_get_a_clear_error(tmp_path, trained, spoil, message):
     (tmp_path / "m").write_bytes(spoil(trained[0].read_bytes()))
     with pytest.raises(NeurooptError, match=re.escape(message)):
         load_model(tmp_path / "m")
+
+
+def test_a_missing_file_gets_a_clear_error(tmp_path):
+    with pytest.raises(NeurooptError, match=r"cannot read .*absent"):
+        load_model(tmp_path / "absent")
 
 
 def test_text_from_the_visits_of_one_patient_is_not_stored(patients, tmp_path):

@@ -107,6 +107,16 @@ def test_a_mistyped_option_is_answered_with_the_nearest():
         neuroopt.train("xor", max_eval=5)
 
 
+def test_a_time_limit_that_is_no_number_is_named():
+    with pytest.raises(neuroopt.NeurooptError, match="max_time must be"):
+        neuroopt.train("iris", max_time="soon", select="inputs")
+
+
+def test_class_weights_can_be_given_by_label(patients):
+    options = {"folds": 1, "max_evals": 500, "class_weight": {"ill": 0}}
+    assert set(neuroopt.train(patients, "outcome", **options).model.predict(patients)) == {"well"}
+
+
 def test_ctrl_c_saves_the_best_model_so_far(folder, patients):
     script = """
         import signal, sys
@@ -136,6 +146,5 @@ def test_ctrl_c_saves_the_best_model_so_far(folder, patients):
 def test_both_ways_to_name_the_positive_class_learn_the_right_labels(patients):
     for options in ({"positive": "ill", "loss": "f1"}, {"loss": "f1:positive=ill"}):
         result = neuroopt.train(patients, "outcome", folds=1, max_evals=1000, **options)
-        assert (
-            np.mean(result.model.predict(patients) == patients["outcome"]) > 0.7
-        )  # Swapped: under 0.3.
+        # With the labels swapped, it would be under 0.3.
+        assert np.mean(result.model.predict(patients) == patients["outcome"]) > 0.7
