@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, fields
 
 from neuroopt.core.errors import NeurooptError
@@ -46,6 +46,14 @@ class ColumnChoices:
     group: ColumnName | None = None
     task: str | None = None
     positive: object = None
+
+    def __post_init__(self) -> None:
+        for option, column in ("target", self.target), ("group", self.group):
+            if isinstance(column, Sized) and not isinstance(column, str | tuple):
+                raise NeurooptError(
+                    f"{option} must be a column's name or position, got {type(column).__name__}. "
+                    "For arrays, pass neuroopt.Dataset(X, y, groups=...) as the data."
+                )
 
 
 TABLE_OPTIONS = tuple(item.name for kind in (ColumnChoices, FileFormat) for item in fields(kind))

@@ -60,6 +60,8 @@ class TableModel:
         kept = np.ones(len(network.coefs[0]), bool) if kept is None else kept
         positions = range(len(kept))
         names = tuple(map(str, positions if feature_names is None else feature_names))
+        if len(names) != len(kept):
+            raise NeurooptError(f"feature_names must be {len(kept)} names, got {len(names)}.")
         return cls(
             network,
             Preprocessor(tuple(map(Input, compress(names, kept)))),

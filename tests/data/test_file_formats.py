@@ -53,6 +53,7 @@ RESAVED = {
     "windows": saved(lineterminator="\r\n"),
     "old mac": saved(lineterminator="\r"),
     "question marks": saved(na_rep="?"),
+    "gaps of R": saved(na_rep="NA"),
     "spreadsheet errors": saved(na_rep="#DIV/0!"),
     "saved index": saved(index=True),
     "row names of R": FRAME.set_axis(range(1, 25)).to_csv(index_label=False),
@@ -226,6 +227,24 @@ def test_openml_and_dataframes(monkeypatch):
     assert_is_the_table(load_dataset(FRAME))
     with pytest.raises(NeurooptError, match="cannot fetch openml:1: no route"):
         load_dataset("openml:1")
+
+
+def test_the_column_types_of_pandas_read_as_their_saved_file_does(read):
+    frame = FRAME.assign(
+        band=pd.cut(FRAME["age"], 3),
+        rare=pd.arrays.SparseArray(np.arange(24) % 7 // 6),
+        month=pd.period_range("2020", periods=24, freq="M"),
+    )
+    dataset = load_dataset(frame)
+    assert dataset.feature_names == ["age", "dose", "site", "band", "rare"]
+    assert dataset.content_hash == read(frame.to_csv(index=False)).content_hash
+    with pytest.raises(NeurooptError, match="'stay': '30 days' is not a number"):
+        load_dataset(FRAME.assign(stay=pd.to_timedelta(FRAME["age"], "D")))
+
+
+def test_composed_and_decomposed_accents_are_one_label(read):
+    dataset = read(CLEAN.replace("ill", "gu\u00e9ri").replace("\u00e9", "e\u0301", 3))
+    assert dataset.classes == ("gu\u00e9ri", "well")
 
 
 def with_line(number, text, source=CLEAN):

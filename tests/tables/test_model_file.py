@@ -65,6 +65,8 @@ def test_a_saved_estimator_keeps_its_names_and_refuses_gaps(tmp_path):
         model.predict(frame.assign(b=np.nan))
     with pytest.raises(NeurooptError, match="fitted"):
         save_model(NeuroRegressor(), tmp_path / "m")
+    with pytest.raises(NeurooptError, match="must be 3 names, got 2"):
+        neuroopt.TableModel.from_network(estimator.network_, ["a", "b"])
 
 
 def test_onnx_includes_imputation_and_encoding(cli, folder, patients, trained):

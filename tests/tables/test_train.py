@@ -112,6 +112,18 @@ def test_a_time_limit_that_is_no_number_is_named():
         neuroopt.train("iris", max_time="soon", select="inputs")
 
 
+def test_a_boolean_target_comes_back_as_booleans(patients, tmp_path):
+    frame = patients.assign(outcome=patients["outcome"] == "ill")
+    neuroopt.train(frame, out=tmp_path / "m", folds=1, max_evals=1000, loss="f1:positive=True")
+    assert np.mean(neuroopt.load_model(tmp_path / "m").predict(frame) == frame["outcome"]) > 0.7
+
+
+def test_values_in_place_of_the_targets_name_are_refused(patients):
+    for data in patients, "iris":
+        with pytest.raises(neuroopt.NeurooptError, match=r"got Series.*Dataset\(X, y"):
+            neuroopt.train(data, patients["outcome"])
+
+
 def test_class_weights_can_be_given_by_label(patients):
     options = {"folds": 1, "max_evals": 500, "class_weight": {"ill": 0}}
     assert set(neuroopt.train(patients, "outcome", **options).model.predict(patients)) == {"well"}

@@ -35,7 +35,9 @@ _DRESSED = r"^[-<>=~(\x{2264}\x{2265}\p{Sc} ]*[-+]?\p{Nd}[\p{Nd}., ]*(?:[^\p{Nd}
 # Up to this many different numbers can be the names of categories, as in "2", "4", "more".
 _FEW = 10
 _GLANCE = 16
-_EMPTY = pa.scalar("")
+# The gaps that pandas, R and UCI write, which must not cost a column the quick way.
+_USUAL_GAPS = ("", "NA", "?")
+_IS_USUAL_GAP = pc.SetLookupOptions(pa.array(_USUAL_GAPS))
 
 
 def is_number(cell: str) -> bool:
@@ -83,15 +85,15 @@ class NumberReader:
         """The quick way, for a column that needs no decision."""
         cells = self.table.cells[position]
         if pa.types.is_string(cells.type):
-            glance = cells[:_GLANCE].to_pylist()
-            if (glance[0] and not is_number(glance[0])) or "," in "".join(glance):
+            glance = [cell for cell in cells[:_GLANCE].to_pylist() if cell not in _USUAL_GAPS]
+            if (glance and not is_number(glance[0])) or "," in "".join(glance):
                 return None  # Arrow would find out only after trying every cell.
             dotted = [cell for cell in glance if "." in cell]
             in_doubt = self.table.decimal == "," or all(map(reads_either_way, dotted))
             if in_doubt and pc.any(pc.match_substring(cells, ".")).as_py():
                 return None
-            if (empty := pc.equal(cells, _EMPTY)).true_count:
-                cells = pc.if_else(empty, None, cells)
+            if (gaps := pc.is_in(cells, options=_IS_USUAL_GAP)).true_count:
+                cells = pc.if_else(gaps, None, cells)
         try:
             return np.asarray(cells.cast(pa.float64(), safe=False))
         except pa.ArrowInvalid:

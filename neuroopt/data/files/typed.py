@@ -45,13 +45,20 @@ def read_openml(source: str) -> Table:
 
 
 def read_frame(source: str, frame: Any) -> Table:
-    """Read a pandas DataFrame, without its index. Columns of mixed objects are read as text."""
+    """Read a pandas DataFrame, without its index."""
     names = [str(name) for name in frame.columns]
-    columns = [
-        pa.array(column.astype("string") if column.dtype == object else column, from_pandas=True)
-        for _, column in frame.items()
-    ]
+    columns = [_from_pandas(column) for _, column in frame.items()]
     return _from_arrow(source, pa.table(columns, names=names))
+
+
+def _from_pandas(column: Any) -> pa.Array:
+    """Mixed objects, intervals, periods and durations become the text that a file would hold."""
+    if hasattr(column, "sparse"):
+        column = column.sparse.to_dense()
+    is_category = hasattr(column, "cat")
+    if (column.cat.categories if is_category else column).dtype.kind in "Omc":
+        column = column.astype("string")
+    return pa.array(column.astype("category") if is_category else column, from_pandas=True)
 
 
 def _from_arrow(source: str, arrow: pa.Table) -> Table:
