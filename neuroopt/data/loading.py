@@ -127,8 +127,8 @@ def _several(columns: Sequence[ColumnName]) -> tuple[ColumnName, ...]:
 
 
 def _unchanged(dataset: Dataset, choices: ColumnChoices) -> Dataset:
-    """Refuse what would change a ready data set. A target meant for files beside it is harmless."""
-    retargeted = find_column(str(choices.target), dataset.feature_names) is not None
+    """Refuse what would change a ready data set."""
+    retargeted = find_column(str(choices.target), [dataset.target_name]) is None
     asked = {
         "target": retargeted and choices.target is not None,
         "drop": choices.drop,

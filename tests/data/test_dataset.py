@@ -98,7 +98,9 @@ def test_bundled_sets_have_their_published_sizes(name, shape, n_classes, missing
     assert dataset.scored_on_training_rows == (name == "xor") == (not dataset.credit)
 
 
-@pytest.mark.parametrize("options", [{"target": "age"}, {"drop": "age"}, {"task": "regression"}])
+@pytest.mark.parametrize(
+    "options", [{"target": "age"}, {"target": "nonsense"}, {"drop": "age"}, {"task": "regression"}]
+)
 def test_options_that_would_change_a_bundled_set_are_refused(options):
     with pytest.raises(NeurooptError, match="applies to files"):
         load_dataset("heart", **options)
