@@ -8,7 +8,6 @@ from neuroopt.cli.flags import add_flag, given_flags
 from neuroopt.core.backend import Backend, Evaluator
 from neuroopt.core.chain import Chain
 from neuroopt.core.errors import NeurooptError, check_count, require, suggest
-from neuroopt.core.files import atomic_write, check_output
 from neuroopt.core.losses import FunctionLoss, LogLoss, Loss, SquaredError, probabilities
 from neuroopt.core.meter import Progress
 from neuroopt.core.network import Network
@@ -22,6 +21,7 @@ from neuroopt.data.dataset import Dataset
 from neuroopt.data.spreadsheet import spreadsheet_text
 from neuroopt.registry import hookimpl, label, resolve
 from neuroopt.study.problems.protocol import StudyProblem, Trial
+from neuroopt.toolkit.files import atomic_write, check_output
 from neuroopt.toolkit.kernels import kernel, random_bits, random_normal
 from neuroopt.toolkit.seeding import seeded_globals
 from neuroopt.toolkit.steps import StepSize

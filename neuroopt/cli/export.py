@@ -14,9 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Write the graph, and list its inputs and outputs."""
-    from neuroopt.core.files import check_output
     from neuroopt.models.model_file import load_model
     from neuroopt.models.onnx_export import export_onnx
+    from neuroopt.toolkit.files import check_output
 
     check_output(args.out, inputs=[args.model])
     print(f"Wrote {args.out}:", *export_onnx(load_model(args.model), args.out), sep="\n  ")

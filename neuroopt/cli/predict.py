@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Write the predictions, and say what was done."""
-    from neuroopt.core.files import check_output
     from neuroopt.models.model_file import load_model
     from neuroopt.models.predicting import predict_file
+    from neuroopt.toolkit.files import check_output
 
     check_output(args.out, inputs=[args.model, args.data])
     form = FileFormat(**given_flags(args, TABLE_OPTIONS))

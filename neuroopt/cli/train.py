@@ -52,10 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print what was read at once, and the scores when they are known."""
-    from neuroopt.core.files import check_output
     from neuroopt.data.loading import describe, load_dataset
     from neuroopt.models import summary
     from neuroopt.models.training import train
+    from neuroopt.toolkit.files import check_output
 
     check_output(args.out, inputs=[args.data])
     dataset = load_dataset(args.data, **given_flags(args, TABLE_OPTIONS))

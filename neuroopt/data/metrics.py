@@ -6,9 +6,6 @@ import math
 
 import numpy as np
 
-CLASSIFICATION_METRICS = ("accuracy", "balanced_accuracy", "f1", "mcc", "auc", "log_loss")
-REGRESSION_METRICS = ("r2", "rmse", "mae")
-LOWER_IS_BETTER = frozenset({"log_loss", "rmse", "mae"})
 _SMALLEST_PROBABILITY = 1e-15
 
 

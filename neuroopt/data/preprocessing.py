@@ -137,7 +137,7 @@ class Prepared:
     """One split of a data set, ready for a network.
 
     `y_train` and `y_test` are class positions, or targets standardised on the training rows:
-    a network's output times `target_scale` plus `target_center` is in the target's own units.
+    an error times `target_scale` is in the target's own units.
     """
 
     X_train: np.ndarray
@@ -146,7 +146,6 @@ class Prepared:
     y_test: np.ndarray
     n_classes: int
     preprocessor: Preprocessor
-    target_center: float = 0.0
     target_scale: float = 1.0
 
     def metrics(self, y: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
@@ -162,7 +161,7 @@ def prepare(dataset: Dataset, split: Split) -> Prepared:
     training = dataset.values[split.train]
     groups = None if dataset.groups is None else dataset.groups[split.train]
     preprocessor = Preprocessor.fit(training, dataset.columns, groups)
-    y, center, scale = dataset.y, 0.0, 1.0
+    y, scale = dataset.y, 1.0
     if not dataset.is_classification:
         center, scale = float(y[split.train].mean()), float(y[split.train].std()) or 1.0
         y = (y - center) / scale
@@ -173,6 +172,5 @@ def prepare(dataset: Dataset, split: Split) -> Prepared:
         y[split.test],
         len(dataset.classes),
         preprocessor,
-        center,
         scale,
     )

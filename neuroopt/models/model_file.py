@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.core.files import atomic_write
 from neuroopt.core.network import ACTIVATIONS
 from neuroopt.data.preprocessing import Input, Preprocessor
 from neuroopt.models.dense import DenseNetwork
 from neuroopt.models.table_model import TableModel, as_table_model
+from neuroopt.toolkit.files import atomic_write
 
 FORMAT, VERSION = "neuroopt-model", 1
 MAX_MODEL_BYTES = 200_000_000

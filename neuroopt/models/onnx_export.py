@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from neuroopt.core.errors import require
-from neuroopt.core.files import atomic_write
 from neuroopt.data.columns import Column
 from neuroopt.data.preprocessing import Input
 from neuroopt.models.table_model import TableModel, as_table_model
+from neuroopt.toolkit.files import atomic_write
 
 _ACTIVATIONS = {"tanh": "Tanh", "logistic": "Sigmoid", "relu": "Relu", "identity": "Identity"}
 # Old enough for onnxruntime 1.12, rather than the newest that the onnx package knows.

@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.core.files import atomic_write
 from neuroopt.data.files.labels import is_empty, read_labels
 from neuroopt.data.files.numbers import NumberReader
 from neuroopt.data.files.reading import read_table
@@ -24,6 +23,7 @@ from neuroopt.data.names import counted, find_columns, listing
 from neuroopt.data.options import FileFormat
 from neuroopt.data.spreadsheet import spreadsheet_column, spreadsheet_text
 from neuroopt.models.table_model import TableModel
+from neuroopt.toolkit.files import atomic_write
 
 Columns = list[tuple[str, pa.Array]]
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from neuroopt.core.errors import NeurooptError, check_count, suggest
-from neuroopt.core.files import check_output
 from neuroopt.data import splits
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.loading import load_dataset
@@ -24,6 +23,7 @@ from neuroopt.models.model_file import save_model
 from neuroopt.models.selecting import select_and_fit
 from neuroopt.models.settings import Settings
 from neuroopt.models.table_model import TableModel
+from neuroopt.toolkit.files import check_output
 
 # Up to this size one held-out fifth is too few rows to trust, and five more fits are quick.
 CROSS_VALIDATED_ROWS = 2_000

@@ -1,1 +1,1 @@
-"""What optimizers share and a run does not need: compiled loops, random numbers, step sizes."""
+"""What plugins share and a run does not need: compiled loops, random numbers, steps, files."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from neuroopt.core.errors import NeurooptError
-from neuroopt.core.files import atomic_write
+from neuroopt.toolkit.files import atomic_write
 
 RUNS, PAGE, CURVES = "runs.csv", "report.html", "convergence.png"
 RECORD, STUDY_FILE = "study.json", "resolved.toml"
