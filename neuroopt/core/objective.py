@@ -141,7 +141,8 @@ class Objective:
             if stop.budget is not part:
                 raise
             self._meter.stop_if_due(self._budget)
-            if share >= 1 or not self.remaining:
+            # What is too little for a derived objective may still serve the one that it calls.
+            if share >= 1 or not (self._derived or self.remaining):
                 raise StopRun(stop.reason, self._budget) from None
 
     def derive(

@@ -84,6 +84,15 @@ def test_a_derived_objective_pays_through_its_parent(sphere, optimizer):
     assert result.fun == min(problem.values)
 
 
+def test_a_costly_derived_search_leaves_the_rest_of_the_budget_to_its_parent(sphere, optimizer):
+    def search_then_polish(objective, rng):
+        inner = resolve("optimizer", "random:population_size=5")
+        objective.derive(objective.space, objective, cost=30).delegate(inner, rng, share=0.8)
+        objective.delegate(inner, rng)
+
+    assert minimize(sphere(), optimizer(search_then_polish), 100).n_evals == 100
+
+
 def test_a_mini_batch_costs_its_share_and_is_never_the_result(table, optimizer):
     problem, rows = NetworkProblem(*table), np.arange(6)
 
