@@ -96,5 +96,10 @@ def _checked_values(item: Any, given: Mapping[str, Any], name: str) -> dict[str,
                 raise NeurooptError(f"{name} needs the option {key}: write {name}:{key}=...")
     else:
         held = {key: getattr(item, key) for key in declared}
-        given = {k: v for k, v in held.items() if v is not declared[k].default} | dict(given)
+        given = {k: v for k, v in held.items() if not _is_copy(v, declared[k].default)} | {**given}
     return {key: declared[key].check(value, name) for key, value in given.items()}
+
+
+def _is_copy(value: Any, default: Any) -> bool:
+    """A default needs no check, and may be infinite. A worker process holds a copy of it."""
+    return value is default or (type(value) is type(default) and repr(value) == repr(default))

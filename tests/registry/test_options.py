@@ -1,3 +1,4 @@
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -117,3 +118,14 @@ def test_a_number_must_be_finite(text):
 def test_a_range_stands_beside_the_number_that_it_limits():
     with pytest.raises(NeurooptError, match=r"a whole number \(at least 1\), or none, got"):
         resolve("optimizer", "es:batch_size=0")
+
+
+@dataclass(frozen=True)
+class Unlimited(Knobs):
+    cap: float = np.inf
+    limits: tuple[float, float] = (-np.inf, np.inf)
+
+
+def test_an_infinite_default_survives_the_way_to_a_worker():
+    sent = pickle.loads(pickle.dumps(resolve("optimizer", Unlimited)))
+    assert resolve("optimizer", sent) == Unlimited()
