@@ -153,6 +153,16 @@ def test_the_adaptive_rate_stays_finite_when_every_step_gains():
     assert minimize(problem, "backprop", 9000, seed=0).fun < 1e-15
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("spec", ["adam", "backprop"])
+def test_an_infinite_float32_slope_of_a_float64_gene_counts_as_zero(spec):
+    problem = neuroopt.FunctionProblem(lambda x: x[:, 1] ** 2, [-1, -1], [1, 1])
+    problem.gradients = lambda x: (problem.evaluate(x), np.float32(2 * x + [np.inf, 0]))
+    result = minimize(problem, spec, 300, seed=0, x0=[0.5, 0.5])
+    assert result.x[0] == 0.5
+    assert result.fun < 0.25
+
+
 def test_lbfgs_holds_blas_to_one_thread_until_the_last_run_ends(bowl):
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
