@@ -21,7 +21,7 @@ class Flight:
         self, swarm: library.Swarm, space: neuroopt.Space, fastest: Array, rng: np.random.Generator
     ) -> None:
         self._swarm = swarm
-        self._speeds = np.array([-fastest, fastest])
+        self._speeds = np.array([-fastest, fastest], space.dtype)
         self._bounds = np.array([space.lower, space.upper])
         self._draw = partial(neuroopt.random_bits, rng, swarm.position.shape, np.uint16)
         self._draws: list[Array] = []

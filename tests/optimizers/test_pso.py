@@ -1,4 +1,5 @@
 from copy import deepcopy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import neuroopt
-from neuroopt_pyswarms import library
+from neuroopt_pyswarms import ParticleSwarm, library
 from neuroopt_pyswarms.flight import Flight, update_own_bests
 
 WIDE = neuroopt.Space([-1e6] * 2000, [1e6] * 2000, start=(-1, 1))
@@ -109,3 +110,11 @@ def test_a_particle_stops_at_the_bound_and_does_not_wrap(recorded):
     problem = recorded(2, function=lambda x: x.sum(axis=1))
     assert neuroopt.minimize(problem, "pso", 5000, seed=0).x.tolist() == [-5, -5]
     assert (problem.batches[-1] < 0).all()
+
+
+def test_a_delegated_swarm_takes_a_numpy_number_as_its_limit():
+    problem = neuroopt.NetworkProblem([[0], [1]], [0, 1], backend="numpy")
+    swarm = ParticleSwarm(velocity_limit=np.float64(0.25))
+    outer = SimpleNamespace(minimize=lambda objective, rng: objective.delegate(swarm, rng))
+    plain = neuroopt.minimize(problem, "pso:velocity_limit=0.25", 200, seed=0)
+    assert neuroopt.minimize(problem, outer, 200, seed=0).fun == plain.fun
