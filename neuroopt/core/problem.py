@@ -18,7 +18,8 @@ class Problem(Protocol):
         gradients(genomes): `(values, gradients)`; `has_gradient = False` withdraws it.
         n_rows, take(rows): The problem on some of its training rows, for mini-batches.
         cost: Evaluations charged per genome, if scoring one takes several passes over the rows.
-        reads_only: True promises that `evaluate` leaves its argument alone, which spares a copy.
+        reads_only: True promises that `evaluate` neither changes nor keeps its argument, which
+            spares a copy.
     """
 
     @property
