@@ -238,8 +238,14 @@ def test_the_column_types_of_pandas_read_as_their_saved_file_does(read):
     dataset = load_dataset(frame)
     assert dataset.feature_names == ["age", "dose", "site", "band", "rare"]
     assert dataset.content_hash == read(frame.to_csv(index=False)).content_hash
-    with pytest.raises(NeurooptError, match="'stay': '30 days' is not a number"):
-        load_dataset(FRAME.assign(stay=pd.to_timedelta(FRAME["age"], "D")))
+
+
+@pytest.mark.parametrize("column", ["stay", "target"])
+@pytest.mark.parametrize(("unit", "distinct"), [("D", 24), ("D", 3), ("h", 24), ("h", 3)])
+def test_durations_are_never_taken_for_labels_or_ids(column, unit, distinct):
+    durations = pd.to_timedelta(np.arange(24) % distinct + 1, unit)
+    with pytest.raises(NeurooptError, match=f"'{column}' holds durations. Convert"):
+        load_dataset(FRAME.assign(**{column: durations}))
 
 
 def test_composed_and_decomposed_accents_are_one_label(read):

@@ -47,12 +47,18 @@ def read_openml(source: str) -> Table:
 def read_frame(source: str, frame: Any) -> Table:
     """Read a pandas DataFrame, without its index."""
     names = [str(name) for name in frame.columns]
+    for name, dtype in zip(names, frame.dtypes, strict=True):
+        if dtype.kind == "m":  # as text, "0 days 06:00:00" would pass for a category or an id
+            raise NeurooptError(
+                f"{source}: column {name!r} holds durations. Convert it to a number, such as "
+                "with .dt.total_seconds(), or remove it."
+            )
     columns = [_from_pandas(column) for _, column in frame.items()]
     return _from_arrow(source, pa.table(columns, names=names))
 
 
 def _from_pandas(column: Any) -> pa.Array:
-    """Mixed objects, intervals, periods and durations become the text that a file would hold."""
+    """Mixed objects, intervals and periods become the text that a file would hold."""
     if hasattr(column, "sparse"):
         column = column.sparse.to_dense()
     is_category = hasattr(column, "cat")
