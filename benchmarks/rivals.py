@@ -194,7 +194,7 @@ class Contest:
             yield [*race, *cells, f"{compiling:.1f}" if compiling else ""]
 
     def times_to_quality(self, shape: str, algorithms: list[str]) -> Iterator[list[str]]:
-        """For each library, how soon we have the final loss of its best algorithm."""
+        """For each rival algorithm, best first, how soon we have its final loss."""
         generations, problem = EVALUATIONS // SHAPES[shape].population, SHAPES[shape].problem()
         entrants = [each for name in algorithms for each in self.entrants(shape, name)]
         entrants = [each for each in entrants if each.library != "MetaPerceptron"]  # takes minutes
@@ -204,8 +204,7 @@ class Contest:
             pair: pair[turn % 2].worker.submit(run_rival, *pair[0][:3], generations, 0)
             for turn, pair in enumerate(pairs)
         }
-        worst_first = sorted(jobs, key=lambda pair: -jobs[pair].result().loss)
-        for pair in {pair[0].library: pair for pair in worst_first}.values():
+        for pair in sorted(jobs, key=lambda pair: jobs[pair].result().loss):
             rival = max(pair, key=Entrant.heat)
             timed = [rival(generations, seed) for seed in range(1, ROUNDS)]
             target, seconds = loss([jobs[pair].result(), *timed]), min(run.seconds for run in timed)
@@ -265,7 +264,7 @@ def main(names: list[str]) -> None:
         if "runs" in chosen(parts):
             print_races(contest, chosen(SHAPES), chosen(SAME_VARIANT))
         if "quality" in chosen(parts):
-            header = [f"{EVALUATIONS:,} evaluations", "best rival", "its loss", "its time, s"]
+            header = [f"{EVALUATIONS:,} evaluations", "rival", "its loss", "its time, s"]
             rivals, shapes = chosen(RIVALS, QUALITY_RIVALS), chosen(SHAPES, ["wdbc", "digits"])
             print_table(
                 [*header, "ours, evaluations", "s", "share of the rival's time"],

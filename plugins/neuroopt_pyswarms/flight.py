@@ -1,14 +1,13 @@
 """Moving a swarm by pyswarms' velocity and position rules, with little cost around them."""
 
-from functools import partial
 from types import SimpleNamespace
-from typing import Self
 
 import numpy as np
 
 import neuroopt
 from neuroopt import Array
 from neuroopt_pyswarms import library
+from neuroopt_pyswarms.draws import Uniform
 
 # The rules' temporaries stay in cache if they have about this many genes.
 _GROUP_GENES = 1 << 15
@@ -23,9 +22,7 @@ class Flight:
         self._swarm = swarm
         self._speeds = np.array([-fastest, fastest], space.dtype)
         self._bounds = np.array([space.lower, space.upper])
-        self._draw = partial(neuroopt.random_bits, rng, swarm.position.shape, np.uint16)
-        self._draws: list[Array] = []
-        self._compute_velocity = library.velocity_rule(lambda *_: _Uniform(self._draws.pop()))
+        self._compute_velocity = library.velocity_rule(lambda *_: Uniform(rng))
         # NumPy multiplies by an array without axes sooner than by a number.
         self._inertia = np.zeros((), space.dtype)
         options = swarm.options | {"w": self._inertia}
@@ -44,37 +41,11 @@ class Flight:
     def step(self, inertia: float) -> None:
         """Update each particle's velocity and then its position, both within their limits."""
         self._inertia[()] = inertia
-        cognitive, social, leaders = self._draw(), self._draw(), self._swarm.best_pos
+        leaders = self._swarm.best_pos
         for group in self._groups:
-            self._draws[:] = social[group.rows], cognitive[group.rows]
             group.best_pos = leaders if leaders.ndim == 1 else leaders[group.rows]
             _clip(self._compute_velocity(group, None, _unclamped), self._speeds, group.velocity)
             _clip(library.compute_position(group, None, None), self._bounds, group.position)
-
-
-class _Uniform:
-    """rand() from 16 bits, such that `c * rand() * (best - x)` works in place on the difference."""
-
-    __slots__ = ("_bits", "_unit")
-
-    def __init__(self, bits: Array) -> None:
-        self._bits, self._unit = bits, 2.0**-16
-
-    def __rmul__(self, pull: float) -> Self:
-        self._unit *= pull
-        return self
-
-    def __mul__(self, distances: Array) -> Array:
-        _scale(distances, self._bits, self._unit)
-        return distances
-
-
-@neuroopt.kernel("void(Gene[:, ::1], u2[:, ::1], f8)")
-def _scale(values: Array, bits: Array, unit: float) -> None:
-    step = values.dtype.type(unit)
-    for i in range(len(values)):
-        for j in range(values.shape[1]):
-            values[i, j] *= step * values.dtype.type(bits[i, j])
 
 
 def _unclamped(velocity: Array, clamp: None, position: Array, bounds: None) -> Array:

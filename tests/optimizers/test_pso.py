@@ -9,7 +9,8 @@ from scipy import stats
 
 import neuroopt
 from neuroopt_pyswarms import ParticleSwarm, library
-from neuroopt_pyswarms.flight import Flight, update_own_bests
+from neuroopt_pyswarms.draws import Uniform, split_mix
+from neuroopt_pyswarms.flight import _GROUP_GENES, Flight, update_own_bests
 
 WIDE = neuroopt.Space([-1e6] * 2000, [1e6] * 2000, start=(-1, 1))
 FREE = "velocity_limit=none,inertia_fall=0"
@@ -59,12 +60,31 @@ def test_moving_in_groups_equals_pyswarms_on_the_whole_swarm(shape, one_leader, 
     Flight(swarm, space, space.spread, rng).step(0.7)
     update_own_bests(swarm.pbest_pos, swarm.pbest_cost, swarm.position, losses)
 
-    rule = library.velocity_rule(lambda *_: neuroopt.random_bits(same_rng, shape, "u2") / 2**16)
+    factors, size = np.ones((2, *shape)), max(1, _GROUP_GENES // shape[1])
+    for first in range(0, len(x), size):
+        for factor in factors[:, first : first + size]:
+            factor[:] = Uniform(same_rng) * factor
+    in_turn = iter(factors)
+    rule = library.velocity_rule(lambda *_: next(in_turn))
     plain.velocity = rule(plain, None, lambda v, *_, **__: v.clip(-space.spread, space.spread))
     plain.position = library.compute_position(plain, space, lambda x, _: space.clip(x))
     plain.pbest_pos, plain.pbest_cost = library.operators.compute_pbest(plain)
     for field in ("velocity", "position", "pbest_pos", "pbest_cost"):
         assert np.abs(getattr(swarm, field) - getattr(plain, field)).max() < 1e-5
+
+
+def test_split_mix_gives_the_published_sequence():
+    expected = [6457827717110365317, 3203168211198807973, 9817491932198370423]
+    assert split_mix(1234567, 3).tolist() == expected
+
+
+@pytest.mark.parametrize("source", [np.random.SFC64, np.random.MT19937])
+def test_factors_are_uniform_and_independent_between_genes_and_steps(source):
+    rng = np.random.Generator(source(0))
+    steps = np.concatenate([2.5 * Uniform(rng) * np.ones((1, 9)) for _ in range(5000)])
+    assert stats.kstest(steps.ravel(), stats.uniform(0, 2.5).cdf).pvalue > 0.01
+    correlations = np.corrcoef(np.hstack([steps[:-1], steps[1:]]).T)
+    assert abs(correlations - np.eye(18)).max() < 0.06
 
 
 def test_a_star_pulls_everyone_to_the_best_by_a_uniform_share(recorded):
