@@ -1,7 +1,7 @@
-"""The defaults beside other settings: `python -m benchmarks.defaults [DATA_FOLDER]`.
+"""The defaults beside other settings: `python -m benchmarks.defaults [FOLDER]`.
 
 The first table is training loss by optimizer, and the second held-out accuracy by network.
-DATA_FOLDER adds the UCI tables named below, as `tables/NAME.csv` with a column `target`. The
+FOLDER adds the UCI tables named below, as `NAME.csv` with a column `target`. The
 figures do not depend on the machine's load. XOR, Iris, Cancer and Heart are kept out on purpose.
 """
 
@@ -55,7 +55,7 @@ SPLIT_BY_SPLIT = ["ga", "de", "pso", "aco"] * 2
 def load(name: str, folder: Path | None) -> neuroopt.Dataset | None:
     if name in BUNDLED:
         return neuroopt.load_dataset(name)
-    return folder and neuroopt.load_dataset(folder / "tables" / f"{name}.csv", target="target")
+    return folder and neuroopt.load_dataset(folder / f"{name}.csv", target="target")
 
 
 def sampled_problem(

@@ -4,7 +4,7 @@
 
 Names narrow it down: `runs wdbc de` gives one row. Rivals run in two processes in turn, one of
 them held to a single core (on Linux), because JAX has no other way to set its thread count.
-Every rival has a brief heat in both. The fastest then meets us in interleaved rounds, with one
+Every rival has a brief heat in both. Up to three then meet us in interleaved rounds, with one
 budget for all. Leads are in evaluations per second; losses are medians over the rounds' seeds.
 """
 
@@ -43,7 +43,7 @@ EVALUATIONS, ROUNDS = 20_000, 5
 # With fewer generations, a final would time little but the start of a run.
 FEWEST_IN_HEAT, FEWEST_IN_FINAL = 4, 20
 HEAT_SECONDS, FINAL_SECONDS = 0.05, 0.15
-NEAR = 0.75
+NEAR = 0.6  # a heat is too short to tell apart rates within this ratio
 # The rivals' other algorithms end with higher losses: `quality sep-cma snes ga de pso` shows it.
 QUALITY_RIVALS = ["pgpe", "pgpe-long"]
 # The second is the setting that docs/optimizers.md gives for a loss that can fall to zero.
@@ -154,23 +154,23 @@ class Contest:
 
     def race(self, shape: str, algorithm: str) -> list[str]:
         rates = {entrant: entrant.heat() for entrant in self.entrants(shape, algorithm)}
-        first, second = sorted(rates, key=rates.get, reverse=True)[:2]
+        first, *others = sorted(rates, key=rates.get, reverse=True)
         generations = generations_for(shape, FINAL_SECONDS * rates[first], FEWEST_IN_FINAL)
-        if rates[second] > NEAR * rates[first]:  # too close for a heat to tell
-            rates |= {side: rate([side(generations)]) for side in (first, second)}
-        rival = max(first, second, key=rates.get)
+        finalists = [first, *(side for side in others[:2] if rates[side] > NEAR * rates[first])]
         problem, size = SHAPES[shape].problem(), SHAPES[shape].population
         specs = SAME_VARIANT[algorithm], algorithm
         ours = [neuroopt.resolve("optimizer", spec, population_size=size) for spec in specs]
 
-        runs = {side: [] for side in (rival, *ours)}
+        runs = {side: [] for side in (*finalists, *ours)}
         for seed in range(ROUNDS):
-            runs[rival].append(rival(generations, seed))
+            for side in finalists:
+                runs[side].append(side(generations, seed))
             run_ours(problem, ours[0], 2 * size, seed)  # wakes the threads
             for side in ours:
                 runs[side].append(run_ours(problem, side, generations * size, seed))
 
-        rates[rival] = rate(runs[rival])
+        rates |= {side: rate(runs[side]) for side in finalists}
+        rival = max(finalists, key=rates.get)
         self.rates[shape, algorithm] = {e.library: rates[e] for e in sorted(rates, key=rates.get)}
         leads = self.leads[shape, algorithm] = tuple(rate(runs[s]) / rates[rival] for s in ours)
         return [
@@ -205,7 +205,7 @@ class Contest:
             for turn, pair in enumerate(pairs)
         }
         for pair in sorted(jobs, key=lambda pair: jobs[pair].result().loss):
-            rival = max(pair, key=Entrant.heat)
+            rival = min(pair, key=lambda side: side(generations).seconds)
             timed = [rival(generations, seed) for seed in range(1, ROUNDS)]
             target, seconds = loss([jobs[pair].result(), *timed]), min(run.seconds for run in timed)
             needed, ours = time_to_reach(problem, target, 2 * seconds)
