@@ -11,7 +11,7 @@ from neuroopt.core.errors import NeurooptError, check_count, require, suggest
 from neuroopt.core.losses import FunctionLoss, LogLoss, Loss, SquaredError, probabilities
 from neuroopt.core.meter import Progress
 from neuroopt.core.network import Network
-from neuroopt.core.objective import Objective, Optimizer
+from neuroopt.core.objective import Objective, Optimizer, needs_gradient
 from neuroopt.core.options import option
 from neuroopt.core.problem import FunctionProblem, Problem
 from neuroopt.core.run import Result
@@ -99,6 +99,7 @@ __all__ = [
     "load_model",
     "load_study",
     "minimize",
+    "needs_gradient",
     "option",
     "probabilities",
     "random_bits",

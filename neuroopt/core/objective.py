@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from neuroopt.core.errors import NeurooptError
 from neuroopt.core.meter import ROUNDING, Best, Budget, Meter, StopRun
-from neuroopt.core.problem import one_value_each
+from neuroopt.core.problem import has_gradient, one_value_each
 from neuroopt.core.space import Array, Space
 
 GRADIENT_COST = 3
@@ -78,7 +78,7 @@ class Objective:
     @property
     def has_gradient(self) -> bool:
         """Whether `gradients` works."""
-        return bool(getattr(self._problem, "has_gradient", hasattr(self._problem, "gradients")))
+        return has_gradient(self._problem)
 
     @property
     def n_rows(self) -> int | None:

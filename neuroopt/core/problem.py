@@ -30,6 +30,11 @@ class Problem(Protocol):
         """Map `(n, dimension)` to `(n,)`. Lower is better."""
 
 
+def has_gradient(problem: Problem) -> bool:
+    """Whether `problem` offers `gradients`, and has not withdrawn it."""
+    return bool(getattr(problem, "has_gradient", hasattr(problem, "gradients")))
+
+
 class FunctionProblem:
     """Minimise `function`, which maps `(n, dimension)` to `(n,)`, between two bounds.
 

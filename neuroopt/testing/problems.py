@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroopt.core.problem import Problem
+from neuroopt.core.problem import Problem, has_gradient
 from neuroopt.core.space import Array
 from neuroopt.study.problems.protocol import Trial
 from neuroopt.testing.losses import is_slope
@@ -65,7 +65,7 @@ class ProblemSuite(Suite):
     def check_gradient(self) -> None:
         """Its gradient agrees with finite differences."""
         problem: Any = self._problem
-        if not getattr(problem, "has_gradient", hasattr(problem, "gradients")):
+        if not has_gradient(problem):
             raise NotApplicable("It has no gradient, and needs none for population optimizers.")
         self._require_repeats()
         claimed = np.asarray(problem.gradients(self._genomes.copy())[1])

@@ -55,7 +55,7 @@ class EvolvedBackprop:
     def population_optimizer(self) -> Optimizer:
         """The optimizer that `optimizer` and `population_size` describe."""
         optimizer = neuroopt.resolve("optimizer", self.optimizer)
-        if getattr(optimizer, "needs_gradient", False):
+        if neuroopt.needs_gradient(optimizer):
             name = neuroopt.label("optimizer", optimizer)
             raise neuroopt.NeurooptError(f"optimizer must be a population optimizer, got {name}.")
         if self.population_size is None or not hasattr(optimizer, "population_size"):

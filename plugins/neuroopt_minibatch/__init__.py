@@ -50,7 +50,7 @@ class MiniBatch:
 
     def _inner(self) -> Optimizer:
         optimizer = neuroopt.resolve("optimizer", self.optimizer)
-        if getattr(optimizer, "needs_gradient", False):
+        if neuroopt.needs_gradient(optimizer):
             name = neuroopt.label("optimizer", optimizer)
             raise neuroopt.NeurooptError(
                 f"optimizer must be a population optimizer, got {name}. For gradients on "

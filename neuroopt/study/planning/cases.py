@@ -13,6 +13,7 @@ import numpy as np
 from neuroopt.api import NetworkProblem
 from neuroopt.core.errors import NeurooptError, suggest
 from neuroopt.core.objective import needs_gradient
+from neuroopt.core.problem import has_gradient
 from neuroopt.data.loading import describe, load_dataset
 from neuroopt.data.options import TABLE_OPTIONS
 from neuroopt.registry import installed, label, resolve
@@ -170,7 +171,7 @@ def _case(name: str, entry: DataEntry, source: Source, seed: int) -> Case:
         trials=Fingerprint(trials),
         entry=entry,
         dimension=made.space.dimension,
-        has_gradient=bool(getattr(made, "has_gradient", hasattr(made, "gradients"))),
+        has_gradient=has_gradient(made),
         is_network=bool(network) or isinstance(made, NetworkProblem),
         backend=backend,
         hash=digest(*facts),

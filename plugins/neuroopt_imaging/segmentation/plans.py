@@ -38,5 +38,5 @@ def plan_for(optimizer: Optimizer) -> Plan:
     """Only gradient steps on mini-batches can afford many rows and weights."""
     while isinstance(optimizer, neuroopt.Chain):
         optimizer = optimizer.second
-    stochastic = getattr(optimizer, "needs_gradient", False) and getattr(optimizer, "batch_size", 0)
+    stochastic = neuroopt.needs_gradient(optimizer) and getattr(optimizer, "batch_size", False)
     return _MINI_BATCH_GRADIENTS if stochastic else _ALL_ROWS

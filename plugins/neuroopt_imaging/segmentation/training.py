@@ -192,7 +192,7 @@ def _try_loss(loss: neuroopt.Loss, optimizer: Optimizer, classes: Classes) -> No
     y = np.arange(len(classes.values))
     problem = pixel_problem(y[:, None], y, classes, loss=loss)
     problem.evaluate(np.zeros((1, problem.space.dimension)))
-    if getattr(optimizer, "needs_gradient", False) and not problem.has_gradient:
+    if neuroopt.needs_gradient(optimizer) and not problem.has_gradient:
         raise NeurooptError(
             f"{neuroopt.label('optimizer', optimizer)} needs gradients, and the loss "
             f"{neuroopt.label('loss', loss)} has none. Use log_loss or dice, or a population "
