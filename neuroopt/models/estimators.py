@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from neuroopt.core.space import Array
 from neuroopt.core.targets import check_row_weights, finite_numbers
+from neuroopt.data.classes import class_weights, encode_labels
 from neuroopt.models import nested
-from neuroopt.models.classes import class_weights, encode_labels
 from neuroopt.models.frames import as_numeric_frame, values_under, without_gaps
 from neuroopt.models.selecting import select_and_fit
 from neuroopt.models.settings import Settings

@@ -12,12 +12,12 @@ import numpy as np
 
 from neuroopt.core.errors import NeurooptError, check_count, suggest
 from neuroopt.data import splits
+from neuroopt.data.classes import class_weights
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.loading import load_dataset
 from neuroopt.data.metrics import classification_metrics, confusion_matrix, regression_metrics
 from neuroopt.data.options import TABLE_OPTIONS
 from neuroopt.data.preprocessing import Preprocessor
-from neuroopt.models.classes import class_weights
 from neuroopt.models.fitting import Fit
 from neuroopt.models.model_file import save_model
 from neuroopt.models.selecting import select_and_fit

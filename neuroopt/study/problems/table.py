@@ -11,6 +11,7 @@ from neuroopt.api import NetworkProblem
 from neuroopt.core.losses import probabilities
 from neuroopt.core.problem import Problem
 from neuroopt.core.space import Array
+from neuroopt.data.classes import class_weights
 from neuroopt.data.dataset import Dataset
 from neuroopt.data.preprocessing import prepare
 from neuroopt.data.splits import Split
@@ -99,9 +100,7 @@ class ReadyProblem:
 def _row_weights(class_weight: str | None, y: Array) -> Array | None:
     if class_weight is None:
         return None
-    from sklearn.utils.class_weight import compute_sample_weight  # slow to load
-
-    return np.asarray(compute_sample_weight(class_weight, y))
+    return class_weights(y, np.unique(y).tolist(), class_weight)
 
 
 def _predictor(problem: NetworkProblem, genome: Array) -> Callable[[Array], Array]:
